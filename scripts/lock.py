@@ -10,8 +10,8 @@ from pathlib import Path
 # They would bring CUDA with them. test.py installs a CPU build of torch instead.
 LEFT_OUT = "torch\ntorchvision\n"
 COMPILE = (
-    "uv pip compile pyproject.toml --extra neural --group dev --universal --python-version 3.11 "
-    "--excludes - --no-annotate --quiet --output-file requirements.lock"
+    "uv pip compile pyproject.toml --extra neural --extra usd --group dev --universal "
+    "--python-version 3.11 --excludes - --no-annotate --quiet --output-file requirements.lock"
 )
 
 if __name__ == "__main__":

@@ -47,8 +47,17 @@ def reconstruct(
     box: Annotated[
         str | None, _option("Result", "Keep only what is inside.", "X0,Y0,Z0,X1,Y1,Z1")
     ] = None,
+    crs: Annotated[
+        str | None, _option("Result", "The map coordinates to write, such as EPSG:32611.", "CRS")
+    ] = None,
     cameras: Annotated[
-        CameraSource | None, _option("Method", "By default given, if the input has cameras.")
+        CameraSource | None, _option("Photos", "By default given, if the input has cameras.")
+    ] = None,
+    masks: Annotated[
+        Path | None, _option("Photos", "An image per photo, white on the subject.", "DIR")
+    ] = None,
+    control: Annotated[
+        Path | None, _option("Photos", "A gcp_list.txt, geo.txt or scale.txt.", "FILE")
     ] = None,
     intrinsics: Annotated[
         str | None, _option("Depth sequences", "The depth camera's.", "FX,FY,CX,CY|FILE")
@@ -59,8 +68,14 @@ def reconstruct(
     method: Annotated[
         list[str] | None, _option("Method", "One per stage; see `meshwright methods`.", "NAME")
     ] = None,
+    checkpoint: Annotated[
+        Path | None, _option("Method", "The weights of a learned method.", "FILE")
+    ] = None,
+    minutes: Annotated[
+        float | None, _option("Method", "How long a neural method is fitted.", "N")
+    ] = None,
     seed: Annotated[int, _option("Method", "For all random choices.", "N")] = 0,
-    device: Annotated[Device, _option("Machine", "Where stereo runs.")] = "auto",
+    device: Annotated[Device, _option("Machine", "Where stereo and neural methods run.")] = "auto",
     threads: ThreadsOption = None,
 ) -> None:
     """Turn photos or scans into a mesh. Run it again to resume."""
@@ -83,7 +98,12 @@ def reconstruct(
             watertight=watertight,
             intrinsics=intrinsics and _numbers_or_file(intrinsics),
             depth_scale=depth_scale,
+            masks=masks,
+            control=control,
+            crs=crs,
             method=method or (),
+            checkpoint=checkpoint,
+            minutes=minutes,
             seed=seed,
             device=device,
             threads=threads,

@@ -18,6 +18,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from meshwright.compute import Workers, fingerprint
 from meshwright.errors import InputError
+from meshwright.formats.geotags import read_geotag
 from meshwright.geometry import Array, Photo
 
 SUFFIXES = frozenset(
@@ -105,6 +106,7 @@ def open_photo(path: Path, name: str, mask: Path | None = None) -> Photo:
     with _opened(path) as image:
         header = _header(image)
         tags = {**_exif(image), **_exif(image).get_ifd(ExifTags.IFD.Exif)}
+        geotag = read_geotag(image)
         if image.mode == "F":
             raise InputError(f"{path}: has floating-point pixels; save it with 8 or 16 bits")
         image.draft(None, (1, 1))  # A JPEG is read to its end, but decoded at an eighth.
@@ -123,6 +125,7 @@ def open_photo(path: Path, name: str, mask: Path | None = None) -> Photo:
         read_mask,
         _focal(tags, header),
         device.replace("\0", "").strip(),
+        geotag,
     )
 
 

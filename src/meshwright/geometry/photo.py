@@ -11,6 +11,18 @@ from meshwright.geometry.arrays import Array
 
 
 @dataclass(frozen=True)
+class Geotag:
+    """Where a camera's receiver put it: degrees on WGS 84, and metres."""
+
+    latitude: float
+    longitude: float
+    altitude: float | None = None
+    horizontal_error: float | None = None
+    """One standard deviation, where the tags state it."""
+    vertical_error: float | None = None
+
+
+@dataclass(frozen=True)
 class Photo:
     """Sizes and pixels are upright, that is after EXIF orientation."""
 
@@ -27,6 +39,7 @@ class Photo:
     """In pixels, where EXIF tells."""
     device: str = ""
     """Photos with the same device, size and focal length share their intrinsics."""
+    geotag: Geotag | None = field(default=None, compare=False)
 
     @staticmethod
     def from_array(name: str, pixels: Array, mask: Array | None = None) -> "Photo":

@@ -1,13 +1,12 @@
 """Where a run's cameras come from."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from meshwright.errors import InputError
 from meshwright.formats.layouts import Capture
 from meshwright.geometry import Photo, SparseModel
+from meshwright.pipeline.job import Job
 from meshwright.pipeline.settings import CameraSource, Settings
-from meshwright.pipeline.stages import Stages
 from meshwright.sfm import estimate_cameras, refine_cameras, triangulate
 
 
@@ -22,24 +21,21 @@ def camera_source(capture: Capture, asked: CameraSource | None) -> CameraSource:
     return asked or ("refine" if capture.rough_focal else "given")
 
 
-def find_cameras(
-    photos: Sequence[Photo],
-    given: SparseModel | None,
-    settings: Settings,
-    methods: Mapping[str, Callable[..., Any]],
-    stages: Stages,
-) -> SparseModel:
-    """Cameras with sparse points, which stereo needs to start from."""
-    features, mapper, seed = methods["features"], methods.get("mapper"), settings.seed
-    if given is None:
-        return stages.run(
-            "cameras", estimate_cameras, photos, features=features, mapper=mapper, seed=seed
-        )
-    if settings.cameras == "refine":
-        return stages.run("cameras", refine_cameras, photos, given, features=features)
-    if not len(given.points):
-        return stages.run("cameras", triangulate, photos, given, features=features)
-    return given
+def find_cameras(capture: Capture, settings: Settings, job: Job) -> tuple[Capture, SparseModel]:
+    """Cameras with sparse points, which stereo needs to start from.
+
+    The capture comes back with what was learned of it: masks, notes and photos left out.
+    """
+    photos, model, features = capture.photos, capture.model, job.method("features")
+    if model is None:
+        mapper = job.method("mapper") if "mapper" in job.chosen else None
+        options = {"features": features, "mapper": mapper, "seed": settings.seed}
+        model = job.stages.run("cameras", estimate_cameras, photos, **options)
+    elif settings.cameras == "refine":
+        model = job.stages.run("cameras", refine_cameras, photos, model, features=features)
+    elif not len(model.points):
+        model = job.stages.run("cameras", triangulate, photos, model, features=features)
+    return capture, model
 
 
 def photos_of(model: SparseModel, photos: Sequence[Photo]) -> list[Photo]:

@@ -11,9 +11,15 @@ from meshwright.formats.layouts import Capture, open_capture
 from meshwright.formats.layouts.masks import find_masks
 from meshwright.formats.photos import SUFFIXES, find_photos, is_photo, open_photos
 from meshwright.geometry import Photo
+from meshwright.pipeline.job import Job
 
 
-def open_inputs(
+def open_inputs(job: Job) -> Capture:
+    with job.stages.step("photos") as workers:
+        return _open(job.inputs, job.out, job.settings.cameras != "estimate", workers)
+
+
+def _open(
     inputs: Sequence[Path | Photo], out: Path, use_cameras: bool, workers: Workers
 ) -> Capture:
     """One folder is opened by its layout. Anything else is just photos."""

@@ -60,7 +60,13 @@ class Kind:
 _COMMON = ("quality", "until", "box", "faces", "voxel", "seed", "device", "threads")
 
 KINDS = (
-    Kind("scans", "scans", options=("watertight",), until=("cloud", "mesh"), stages=("surface",)),
+    Kind(
+        "scans",
+        "scans",
+        options=("watertight", "crs", "checkpoint", "minutes"),
+        until=("cloud", "mesh"),
+        stages=("surface",),
+    ),
     Kind(
         "depth sequences",
         "sequences",
@@ -71,7 +77,16 @@ KINDS = (
     Kind(
         "photos",
         "photos",
-        options=("cameras", "texture_size", "watertight"),
+        options=(
+            "cameras",
+            "texture_size",
+            "watertight",
+            "masks",
+            "control",
+            "crs",
+            "checkpoint",
+            "minutes",
+        ),
         until=("cameras", "depth", "cloud", "mesh"),
         stages=("features", "mapper", "depth", "fusion", "surface"),
     ),

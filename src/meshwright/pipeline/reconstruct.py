@@ -32,7 +32,12 @@ def reconstruct(
     intrinsics: Sequence[float] | str | PathLike[str] | None = None,
     depth_scale: float | None = None,
     watertight: bool = False,
+    masks: str | PathLike[str] | None = None,
+    control: str | PathLike[str] | None = None,
+    crs: str | None = None,
     method: Choice = (),
+    checkpoint: str | PathLike[str] | None = None,
+    minutes: float | None = None,
     seed: int = 0,
     device: Device = "auto",
     threads: int | None = None,
@@ -53,9 +58,14 @@ def reconstruct(
         intrinsics: a depth camera's (fx, fy, cx, cy), or a file with them.
         depth_scale: a depth image's stored units per metre.
         watertight: make a closed, manifold solid, with surface also where nothing was seen.
+        masks: a folder with an image per photo, white on the subject.
+        control: a file of ground control points, camera positions or a known distance.
+        crs: the coordinate reference system of a georeferenced result, such as "EPSG:32611".
         method: names from `meshwright methods`, or a dict from stage to name or function.
+        checkpoint: the weights of a learned method, or a field to go on training.
+        minutes: how long a neural method is fitted.
         seed: for all random choices.
-        device: where stereo runs.
+        device: where stereo and neural methods run.
         threads: by default one per core. They do not change the result.
         progress: called with a step's label, the pieces done and the pieces in all.
     """
@@ -74,6 +84,11 @@ def reconstruct(
         threads=threads,
         intrinsics=_path_or_numbers(intrinsics),
         depth_scale=depth_scale,
+        masks=None if masks is None else str(masks),
+        control=None if control is None else str(control),
+        crs=crs,
+        checkpoint=None if checkpoint is None else str(checkpoint),
+        minutes=minutes,
     )
     chosen, folder = choose(method), OutputFolder(Path(out))
     stages = Stages(folder.work, threads, progress)

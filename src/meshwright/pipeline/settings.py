@@ -42,6 +42,11 @@ class Settings:
     threads: int | None
     intrinsics: tuple[float, ...] | str | None = None
     depth_scale: float | None = None
+    masks: str | None = None
+    control: str | None = None
+    crs: str | None = None
+    checkpoint: str | None = None
+    minutes: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -65,13 +70,17 @@ def _unmet(name: str, value: object) -> str | None:
         low, high = _RANGES[name]
         if not isinstance(value, Integral) or not low <= int(value) <= high:
             return f"a whole number from {low} to {high}"
-    if name == "voxel" and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+    if name == "voxel" and not _is_positive(value):
         return "a positive size"
-    if name == "depth_scale" and not (isinstance(value, Real) and 0 < float(value) < math.inf):
+    if name in ("depth_scale", "minutes") and not _is_positive(value):
         return "a positive number"
     if name == "box" and not _is_box(value):
         return "X0,Y0,Z0,X1,Y1,Z1 with X0 < X1, Y0 < Y1 and Z0 < Z1"
     return None
+
+
+def _is_positive(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < math.inf
 
 
 def _is_box(value: object) -> bool:

@@ -39,7 +39,7 @@ def cross_check(
         support += agrees
         gap = np.abs(depth - own.depth)
         scatter += gap * agrees
-        roughly += gap * mine.planes[..., DISPARITY] < ROUGH * own.depth
+        roughly += (depth > 0) & (gap * mine.planes[..., DISPARITY] < ROUGH * own.depth)
     known = _without_specks(support)
     confidence = support * np.float32(1 + 1 / ENOUGH_VIEWS) / (support + 1)
     confidence *= np.clip(1 - mine.planes[..., COST], 0.1, 1)
