@@ -15,16 +15,22 @@ def _rows(values: Array | None, rows: Array) -> Array | None:
     return None if values is None else take(values, rows)
 
 
-class _Savable:
+class _Shape:
     def save(self: Any, path: str | PathLike[str]) -> None:
         """Write to a file in the format that its suffix names."""
         from meshwright.formats.files import save
 
         save(self, path)
 
+    def _repr_html_(self: Any) -> str:
+        """What a notebook shows: a preview that can be turned."""
+        from meshwright.report.notebook import shape_as_html
+
+        return shape_as_html(self)
+
 
 @dataclass(frozen=True, eq=False)
-class PointCloud(_Savable):
+class PointCloud(_Shape):
     points: Array
     """(N, 3) float32."""
     normals: Array | None = None
@@ -59,7 +65,7 @@ class Texture:
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh(_Savable):
+class Mesh(_Shape):
     vertices: Array
     """(V, 3) float32."""
     faces: Array
