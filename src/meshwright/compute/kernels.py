@@ -23,6 +23,7 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,  # No reference counts, which are atomic and slow. So kernels cannot allocate.
 }
+_IMPORT = re.compile(r"^from (meshwright[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def versioned(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -58,9 +59,9 @@ def byte(word: int, shift: int) -> float:
 
 @cache
 def _source(module: str) -> bytes:
-    path = Path(__file__).parents[2].joinpath(*module.split("."))
-    files = (path.with_suffix(".py"), path / "__init__.py")
-    return b"".join(file.read_bytes() for file in files if file.is_file())
+    """Nothing for a package, as kernels take helpers and constants from the modules themselves."""
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
+    return path.read_bytes() if path.is_file() else b""
 
 
 @cache
@@ -68,6 +69,8 @@ def _sources_hash(module: str) -> str:
     """A hash of a module and of our modules that it imports, however indirectly."""
     modules = [module]
     for name in modules:
-        found = re.findall(rb"^from (meshwright[\w.]*) import", _source(name), re.MULTILINE)
-        modules += sorted({name.decode() for name in found} - set(modules))
+        found = set()
+        for origin, items in _IMPORT.findall(_source(name).decode()):
+            found |= {origin, *(f"{origin}.{item}" for item in re.findall(r"\b[a-z]\w*", items))}
+        modules += sorted(filter(_source, found - set(modules)))
     return hashlib.sha256(b"".join(map(_source, modules))).hexdigest()[:8]

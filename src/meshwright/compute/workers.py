@@ -5,12 +5,18 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from typing import Any, TypeVar
+from copy import copy
+from typing import Any, Self, TypeVar
+
+from meshwright.compute.memory import free_memory
 
 R = TypeVar("R")
 
 Progress = Callable[[str, int, int], None]
 """Told a step's label, the pieces done and the pieces in all."""
+
+MEMORY_SHARE = 0.7
+"""Running pieces may take this much of the free memory. The rest is for results and caches."""
 
 
 def usable_cores() -> int:
@@ -36,6 +42,14 @@ class Workers:
         self.threads = threads or usable_cores()
         self.progress = progress or (lambda label, done, total: None)
         self.executor = executor
+        self.piece_bytes = 0
+        """The memory that one piece takes at its peak, if it is worth counting."""
+
+    def each_taking(self, piece_bytes: float) -> Self:
+        """These workers, running only as many pieces at once as fit in memory, and at least one."""
+        limited = copy(self)
+        limited.piece_bytes = int(piece_bytes)
+        return limited
 
     def map(self, label: str, function: Callable[..., R], *columns: Sequence[Any]) -> Iterator[R]:
         """Like the built-in `map`: in order, and with only a few results held at a time.
@@ -63,13 +77,16 @@ class Workers:
         return list(self.map(label, function, *columns))
 
     def _results(self, function: Callable[..., R], rows: Iterable[tuple[Any, ...]]) -> Iterator[R]:
+        room = 2 * self.threads + 1  # Pieces that are running, waiting to, or not yet handed on.
+        if self.piece_bytes:
+            room = max(1, min(room, int(MEMORY_SHARE * free_memory() / self.piece_bytes)))
         pool = nullcontext(self.executor) if self.executor else ThreadPoolExecutor(self.threads)
         running: deque[Future[R]] = deque()
         with pool as executor:
             try:
                 for row in rows:
                     running.append(executor.submit(function, *row))
-                    if len(running) > 2 * self.threads:
+                    if len(running) == room:
                         yield running.popleft().result()
                 while running:
                     yield running.popleft().result()

@@ -16,7 +16,10 @@ from meshwright.errors import InputError
 REPORT = "report.json"
 MARKER = "work/meshwright.json"
 
-_FILES = ("mesh.glb", "mesh.ply", "cloud.ply", "trajectory.txt", "report.html", REPORT)
+_FILES = (
+    *("mesh.glb", "mesh.ply", "cloud.ply", "trajectory.txt", "field.safetensors"),
+    *("orthophoto.tif", "dsm.tif", "dtm.tif", "cloud.laz", "report.html", REPORT),
+)
 _FOLDERS = ("sparse", "depth")
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
