@@ -20,6 +20,8 @@ from .geometry import SparseModel as SparseModel
 from .geometry import Texture as Texture
 from .geometry.volume import Volume as Volume
 from .pipeline.evaluate import evaluate as evaluate
+from .pipeline.learning import predict as predict
+from .pipeline.learning import train as train
 from .pipeline.live import Scanner as Scanner
 from .pipeline.pairs import match_pair as match_pair
 from .pipeline.reconstruct import reconstruct as reconstruct

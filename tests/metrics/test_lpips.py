@@ -9,8 +9,9 @@ from meshwright.errors import InputError
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "meshwright.neural.lpips", raising=False)
-    with pytest.raises(InputError, match=r"meshwright\[neural\]"):
+    for name in ("meshwright.neural", "meshwright.neural.lpips"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    with pytest.raises(InputError, match=r"pip install .*\[neural\]"):
         import meshwright.neural.lpips  # noqa: F401
 
 

@@ -1,5 +1,6 @@
 """Progress on stderr: bars on a terminal, plain lines in a log."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -15,12 +16,29 @@ _SECONDS_BETWEEN_LINES = 10
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
-    with event.install_listener("numba:compile", _CompileNotice()):
+    with event.install_listener("numba:compile", _CompileNotice()), _shown_log():
         if stderr.is_interactive:
             with _Bars() as display:
                 yield display.show
         else:
             yield _Lines().show
+
+
+@contextmanager
+def _shown_log() -> Iterator[None]:
+    """What the library logs, such as the figures of a training run."""
+    log, handler = logging.getLogger("meshwright"), _Told()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+class _Told(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")
 
 
 class _CompileNotice(event.Listener):

@@ -1,1 +1,10 @@
-"""What needs PyTorch, which the `neural` extra installs. No other package imports it."""
+"""The learned methods: parts, recipes and one trainer. Nothing else imports torch."""
+
+from importlib.util import find_spec
+
+from meshwright.errors import InputError
+
+MISSING = "this needs the neural extra. In meshwright's source folder, run: pip install '.[neural]'"
+
+if not all(map(find_spec, ("torch", "safetensors", "huggingface_hub"))):
+    raise InputError(MISSING)

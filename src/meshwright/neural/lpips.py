@@ -5,22 +5,18 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors import safe_open
+from torch.nn import functional
 
 from meshwright.errors import InputError
 from meshwright.geometry import Array
+from meshwright.neural import MISSING
 
 MODEL = "timm/vgg16.tv_in1k"
 MAX_PIXELS = 12_000_000
 """The first layers hold about 1.5 kB a pixel."""
-
-_MISSING = "LPIPS needs the neural extra: pip install 'meshwright[neural]'"
-try:
-    import torch
-    from huggingface_hub import hf_hub_download
-    from safetensors import safe_open
-    from torch.nn import functional
-except ImportError as error:
-    raise InputError(_MISSING) from error
 
 _STAGES = ((0, 2), (5, 7), (10, 12, 14), (17, 19, 21), (24, 26, 28))
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -31,7 +27,7 @@ def weights() -> dict[str, torch.Tensor]:
     """VGG's convolutions, downloaded on first use, and the linear layers of the lpips package."""
     package = find_spec("lpips")  # Importing it would import torchvision, for nothing.
     if package is None or package.origin is None:
-        raise InputError(_MISSING)
+        raise InputError(MISSING)
     linear = Path(package.origin).parent / "weights" / "v0.1" / "vgg.pth"
     found = dict(torch.load(linear, map_location="cpu", weights_only=True))
     try:

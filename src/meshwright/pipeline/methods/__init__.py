@@ -6,10 +6,14 @@ from typing import Any
 from uuid import uuid4
 
 from meshwright.errors import InputError
-from meshwright.pipeline.methods import cameras, dense, surfaces
+from meshwright.pipeline.methods import cameras, dense, fields, priors, shapes, surfaces
 from meshwright.pipeline.methods.entry import Method
 
-METHODS = (*cameras.METHODS, *dense.METHODS, *surfaces.METHODS)
+METHODS = tuple(
+    method
+    for table in (cameras, dense, surfaces, fields, priors, shapes)
+    for method in table.METHODS
+)
 
 Choice = str | Iterable[str] | Mapping[str, str | Callable[..., Any]]
 """A name, several names, or a name or a function for each of some stages."""

@@ -17,6 +17,8 @@ class Method:
     default: bool = False
     extra: str | None = None
     """The optional dependencies that it needs."""
+    family: str | None = None
+    """The module that trains it and predicts with it, if `train` takes it."""
 
     def load(self) -> Callable[..., Any]:
         return resolve_name(self.path)
