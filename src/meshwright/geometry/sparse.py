@@ -1,10 +1,10 @@
 """Cameras with the points that tie them together."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from meshwright.geometry.arrays import Array
+from meshwright.geometry.arrays import Array, transformed
 from meshwright.geometry.camera import Camera
 
 
@@ -37,3 +37,13 @@ class SparseModel:
             pixels, _ = camera.project(self.points[self.track_points[rows]])
             errors[rows] = np.linalg.norm(pixels - self.track_pixels[rows], axis=1)
         return errors
+
+    def moved(self, new_from_old: Array) -> "SparseModel":
+        """After a 4x4 similarity of the world."""
+        turn = new_from_old[:3, :3] / np.cbrt(np.linalg.det(new_from_old[:3, :3]))
+        cameras = []
+        for camera in self.cameras:
+            rotation, centre = camera.rotation @ turn.T, transformed(new_from_old, camera.centre)
+            pose = np.column_stack([rotation, -rotation @ centre])
+            cameras.append(replace(camera, cam_from_world=pose))
+        return replace(self, cameras=tuple(cameras), points=transformed(new_from_old, self.points))

@@ -88,7 +88,7 @@ KINDS = (
             "minutes",
         ),
         until=("cameras", "depth", "cloud", "mesh"),
-        stages=("features", "mapper", "depth", "fusion", "surface"),
+        stages=("features", "mapper", "depth", "fusion", "surface", "field"),
     ),
 )
 """The first that recognises the input takes it. Photos come last, and take anything."""

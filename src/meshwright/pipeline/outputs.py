@@ -45,7 +45,7 @@ def upright_placement(result: Reconstruction) -> Array | None:
     """The rigid `glb_from_world` that centres the mesh, Y up, facing +Z as the cameras saw it."""
     if result.mesh is None:
         return None
-    up = estimate_up(result.cameras)
+    up = estimate_up(result.cameras, result.model.points)
     backs = np.cross([camera.rotation[0] for camera in result.cameras], up)
     mean, first = backs.mean(axis=0), backs[np.argmax(np.linalg.norm(backs, axis=1) > 0.5)]
     back = mean if np.linalg.norm(mean) > 0.2 else first  # A full circle has no mean.

@@ -25,3 +25,9 @@ class Reconstruction:
     @property
     def cameras(self) -> tuple[Camera, ...]:
         return self.model.cameras
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the main facts, and a preview that can be turned."""
+        from meshwright.report.notebook import result_as_html
+
+        return result_as_html(self.report, self.mesh or self.cloud, self.model)

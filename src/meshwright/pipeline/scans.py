@@ -13,6 +13,8 @@ from meshwright.clouds.survey import is_airborne
 from meshwright.errors import InputError
 from meshwright.formats.photos import find_photos, is_output, is_photo
 from meshwright.formats.scans import SCAN_SUFFIXES, find_scans
+from meshwright.formats.video import is_video
+from meshwright.fusion.uncertainty import estimate_uncertainty
 from meshwright.geometry import Array, Mesh, PointCloud
 from meshwright.geometry.merging import reframed, usual_frame
 from meshwright.pipeline.job import Job, Outcome
@@ -51,6 +53,7 @@ def run(scans: ScanSet, job: Job) -> Outcome:
         notes.append("The points cover land from above, so the mesh is a TIN; see --method.")
     if settings.until != "cloud":
         mesh = surface_of(cloud, job)
+        mesh = stages.run("uncertainty", estimate_uncertainty, mesh, cloud)
 
     frame = usual_frame(cloud)
     if mesh:
@@ -82,5 +85,7 @@ def _holds_scans(item: Any) -> bool:
 
 def _holds_photos(path: Path) -> bool:
     if not path.is_dir():
-        return is_photo(path)
-    return not (path / "velodyne").is_dir() and len(find_photos(path, [])) > 1
+        return is_photo(path) or is_video(path)
+    if (path / "velodyne").is_dir():
+        return False
+    return len(find_photos(path, [])) > 1 or bool(find_photos(path, [], is_video))

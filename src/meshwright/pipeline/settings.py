@@ -20,6 +20,7 @@ _RANGES = {
     "faces": (4, 2**31 - 1),
     "texture_size": (64, 16384),
     "seed": (0, 2**31 - 1),
+    "steps": (1, 2**31 - 1),
     "threads": (1, 1024),
 }
 _REQUIRED = ("quality", "device", "seed")
@@ -50,8 +51,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if (value is not None or name in _REQUIRED) and (need := _unmet(name, value)):
-                raise InputError(f"--{name.replace('_', '-')} must be {need}, not {value!r}")
+            check_option(name, value)
 
     def region(self) -> "Box | None":
         from meshwright.geometry import Box
@@ -60,6 +60,12 @@ class Settings:
             return None
         x0, y0, z0, x1, y1, z1 = map(float, self.box)
         return Box((x0, y0, z0), (x1, y1, z1))
+
+
+def check_option(name: str, value: object) -> None:
+    """Refuse a value that an option cannot have. None passes unless the option is required."""
+    if (value is not None or name in _REQUIRED) and (need := _unmet(name, value)):
+        raise InputError(f"--{name.replace('_', '-')} must be {need}, not {value!r}")
 
 
 def _unmet(name: str, value: object) -> str | None:
