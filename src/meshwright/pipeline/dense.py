@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from meshwright.clouds import prepare_cloud
 from meshwright.fusion import fuse_cloud
+from meshwright.fusion.uncertainty import estimate_uncertainty
 from meshwright.geometry import Photo, SparseModel
 from meshwright.pipeline.job import Job
 from meshwright.pipeline.result import Reconstruction
@@ -47,6 +48,8 @@ def run_dense(photos: Sequence[Photo], model: SparseModel, job: Job) -> Reconstr
         mesh = stages.run("surface", extract_surface, volume, faces=settings.faces, box=box)
         if quality == "high":
             mesh = stages.run("refine", refine_mesh, mesh, photos, model, device=settings.device)
+    if mesh:
+        mesh = stages.run("uncertainty", estimate_uncertainty, mesh, depths)
     if until is None:
         size = settings.texture_size
         mesh = stages.run("texture", paint, mesh, photos, model.cameras, size=size, quality=quality)
