@@ -10,6 +10,7 @@ import pytest
 import meshwright as mw
 
 NAMES = ["mesh.glb", "mesh.ply", "cloud.ply", "report.html", "report.json", "sparse/0/images.bin"]
+OTHERS = ["sparse/x.txt", "keyframes/a.jpg", "dsm.tif", "cloud.laz", "field.safetensors"]
 
 
 def refused(bench, out, contents, name):
@@ -20,7 +21,7 @@ def refused(bench, out, contents, name):
     assert contents(out) == before
 
 
-@pytest.mark.parametrize("name", [*NAMES, "depth/a.png", "depth", "work/notes.txt", "sparse/x.txt"])
+@pytest.mark.parametrize("name", [*NAMES, "depth/a.png", "depth", "work/notes.txt", *OTHERS])
 def test_a_taken_name_stops_the_run_before_any_work(bench, tmp_path, contents, name):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text('{"files": []}')

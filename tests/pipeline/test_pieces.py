@@ -63,11 +63,13 @@ def test_what_would_need_pickle_is_refused(tmp_path, value):
         ["record", "fractions:Fraction", {}],
         ["record", "meshwright.pipeline.pieces:Path", {}],
         ["record", "meshwright.geometry:Box", {"of another version": 1}],
+        ["record", "meshwright.no_longer_there:Box", {}],
         ["array", "|O", [1], False],
     ],
 )
 def test_reading_builds_only_our_own_records(tmp_path, monkeypatch, header):
     monkeypatch.setattr(pieces, "_encode", lambda value, arrays: value)
     write_piece(tmp_path / "piece", header)
+    assert not is_sound(tmp_path / "piece")
     with pytest.raises(NotStorableError):
         read_piece(tmp_path / "piece")

@@ -6,7 +6,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from meshwright.compute import Lazy
-from meshwright.pipeline import store
+from meshwright.geometry import Frame
+from meshwright.pipeline import pieces, store
 from meshwright.pipeline.stages import Stages
 from meshwright.pipeline.store import StoredWorkers
 
@@ -37,6 +38,14 @@ def fourth_powers(numbers, *, workers):
 def wrapped_squares(numbers, *, workers):
     stored = workers.keep("", square, numbers)
     return Lazy(tuple(lambda load=load: -load() for load in stored.loaders), stored.keys)
+
+
+def frame(x):
+    return Frame((x, 0.0, 0.0), "metre")
+
+
+def frames(numbers, *, workers):
+    return workers.keep("", frame, numbers)
 
 
 def total(arrays, *, workers):
@@ -98,9 +107,18 @@ def test_old_pieces_are_deleted_and_nothing_else(tmp_path):
     assert (tmp_path / "a" / "mine.piece").exists()
 
 
-def test_earlier_passes_go_once_the_last_is_stored(tmp_path):
+def test_earlier_passes_serve_again_when_one_input_changes(tmp_path):
     assert Stages(tmp_path, 1, None).run("a", fourth_powers, [2, 3])[1][0] == 81
-    assert len(list((tmp_path / "a").iterdir())) == 2 + 1
+    calls.clear()
+    assert Stages(tmp_path, 1, None).run("a", fourth_powers, [2, 5])[1][0] == 625
+    assert calls == [5, 25]
+
+
+def test_a_piece_whose_record_has_other_fields_by_now_is_redone(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(pieces, "_fields_of", lambda kind: ["origin"])
+        Stages(tmp_path, 1, None).run("a", frames, [1.0])
+    assert Stages(tmp_path, 1, None).run("a", frames, [1.0])[0].unit == "metre"
 
 
 def test_a_result_that_cannot_be_stored_resumes_by_its_pieces(tmp_path):

@@ -1,5 +1,6 @@
 """The output folder: one run at a time, and results that appear together or not at all."""
 
+import errno
 import json
 import shutil
 from collections.abc import Callable, Iterator
@@ -11,9 +12,11 @@ from filelock import FileLock, Timeout
 
 from meshwright.errors import InputError
 from meshwright.formats.atomic import atomic_path
-from meshwright.pipeline.ownership import MARKER, REPORT, describe, our_files, sealed
+from meshwright.pipeline.ownership import MARKER, REPORT, STAGING, describe, our_files, sealed
 from meshwright.pipeline.pieces import FORMAT
 from meshwright.report import to_html
+
+_LOCK = ".lock"
 
 
 class OutputFolder:
@@ -21,7 +24,7 @@ class OutputFolder:
 
     def __init__(self, path: Path) -> None:
         self.path, self.work = path, path / "work"
-        self.staging = self.work / "staging"
+        self.staging = self.work / STAGING
         """Outputs are written here, and moved into place by `publish`."""
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; the output must be a folder")
@@ -37,9 +40,10 @@ class OutputFolder:
         with ExitStack() as stack:
             try:
                 self.work.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(FileLock(self.work / ".lock", blocking=False))
+                stack.enter_context(FileLock(self.work / _LOCK, blocking=False))
                 if not (self.path / MARKER).exists():
-                    self._mark([])
+                    with atomic_path(self.path / MARKER) as marker:
+                        _write_marker(marker, [])
             except Timeout:
                 raise InputError(f"{self.path} is in use by another run of meshwright") from None
             except OSError as error:
@@ -50,10 +54,16 @@ class OutputFolder:
                 yield
             except InputError:
                 if made and not keep_if():
+                    self._empty_work()  # Under the lock, as another run may be about to start.
                     stack.close()
-                    shutil.rmtree(self.work)
-                    _remove_empty(made[1:])
+                    (self.work / _LOCK).unlink(missing_ok=True)
+                    _remove_empty(made)
                 raise
+            except OSError as error:
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                advice = "Finished work is kept: make room, and run the same command to resume"
+                raise OSError(error.errno, f"{error.strerror}. {advice}", str(self.path)) from error
 
     def publish(self, report: dict[str, Any]) -> dict[str, Any]:
         """Replace the earlier outputs by the staged ones, and return the report as written.
@@ -66,11 +76,12 @@ class OutputFolder:
         page.write_text(to_html(report), "utf-8", "backslashreplace")
         report = sealed(report | {"files": [*report["files"], describe(page, self.staging)]})
         (self.staging / REPORT).write_text(json.dumps(report, indent=2) + "\n", "ascii")
-        for path in our_files(self.path):
-            if path != self.path / REPORT:
-                path.unlink()
-                _remove_empty([p for p in path.parents if self.path in p.parents])
-        self._mark(report["files"])
+        with atomic_path(self.path / MARKER) as marker:
+            _write_marker(marker, report["files"])  # The last write: a full disk has cost nothing.
+            for path in our_files(self.path):
+                if path != self.path / REPORT:
+                    path.unlink()
+                    _remove_empty([p for p in path.parents if self.path in p.parents])
         for name in (REPORT, *(row["path"] for row in report["files"])):
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.staging / name).replace(self.path / name)
@@ -79,12 +90,19 @@ class OutputFolder:
     def _staged(self) -> list[dict[str, Any]]:
         return [describe(p, self.staging) for p in sorted(self.staging.rglob("*")) if p.is_file()]
 
-    def _mark(self, files: list[dict[str, Any]]) -> None:
-        with atomic_path(self.path / MARKER) as temporary:
-            temporary.write_text(json.dumps({"format": FORMAT, "files": files}), "ascii")
+    def _empty_work(self) -> None:
+        for path in list(self.work.iterdir()):
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.name != _LOCK:
+                path.unlink()
 
     def _clear_staging(self) -> None:
         shutil.rmtree(self.staging, ignore_errors=True)
+
+
+def _write_marker(path: Path, files: list[dict[str, Any]]) -> None:
+    path.write_text(json.dumps({"format": FORMAT, "files": files}), "ascii")
 
 
 def _remove_empty(folders: list[Path]) -> None:

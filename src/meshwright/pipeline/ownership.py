@@ -8,6 +8,7 @@ only keeps a second copy of the list in case the report is deleted.
 import hashlib
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,13 @@ from meshwright.errors import InputError
 
 REPORT = "report.json"
 MARKER = "work/meshwright.json"
+STAGING = "staging"
 
 _FILES = (
     *("mesh.glb", "mesh.ply", "cloud.ply", "trajectory.txt", "field.safetensors"),
     *("orthophoto.tif", "dsm.tif", "dtm.tif", "cloud.laz", "report.html", REPORT),
 )
-_FOLDERS = ("sparse", "depth")
+_FOLDERS = ("sparse", "depth", "keyframes")
 _DESKTOP_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
@@ -46,10 +48,10 @@ def our_files(out: Path) -> list[Path]:
     marked = "format" in marker or (vouched and (out / MARKER).is_file())  # It may be damaged.
     if not marked and any(_contents(out / "work", hidden=False)):
         raise _taken(out / "work")
-    rows = list(marker.get("files", ()))
-    if vouched:
-        rows += [*report["files"], describe(out / REPORT, out)]
-    recorded = {(out / row["path"], row["sha256"]) for row in rows}
+    rows = [*report["files"], describe(out / REPORT, out)] if vouched else []
+    recorded = _recorded(out, rows)
+    with suppress(KeyError, TypeError):  # A damaged list, or one of a later format, is no record.
+        recorded |= _recorded(out, marker["files"])
     known = {path for path, _ in recorded}
     found = [path for name in _FILES if (path := out / name).exists() or path.is_symlink()]
     found += [path for name in _FOLDERS for path in _contents(out / name)]
@@ -58,6 +60,10 @@ def our_files(out: Path) -> list[Path]:
         if not plain or (path, _digest(path)) not in recorded:
             raise _taken(path)
     return found
+
+
+def _recorded(out: Path, rows: list[dict[str, Any]]) -> set[tuple[Path, str]]:
+    return {(out / row["path"], row["sha256"]) for row in rows}
 
 
 def _taken(path: Path) -> InputError:

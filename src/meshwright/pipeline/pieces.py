@@ -7,6 +7,7 @@ flipped part at the speed of memory. Reading builds only meshwright's own record
 
 import dataclasses
 import json
+from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, BinaryIO
@@ -16,7 +17,8 @@ import numpy as np
 from meshwright.formats.atomic import atomic_path
 from meshwright.geometry import Array
 
-FORMAT = 1
+FORMAT = 2
+"""Of `work/`. Raise it with any change to how pieces or stages' results are laid out."""
 
 _MAGIC = f"mwpiece{FORMAT}".encode()
 _WORD = np.dtype("<u8")
@@ -41,7 +43,7 @@ def write_piece(path: Path, value: Any) -> None:
 
 
 def is_sound(path: Path) -> bool:
-    """Whether the file is there, of this format, and as it was written."""
+    """Whether the file is there, as it was written, of this format and of today's record types."""
     try:
         with path.open("rb") as file:
             if file.read(8) != _MAGIC or path.stat().st_size % 8:
@@ -50,15 +52,24 @@ def is_sound(path: Path) -> bool:
             while block := file.read(2**20):
                 total += _sum(np.frombuffer(block, np.uint8))
                 last = int.from_bytes(block[-8:], "little")
+            return (total - last) % 2**64 == last and _is_known(_header(file))
     except OSError:
         return False
-    return (total - last) % 2**64 == last
 
 
 def read_piece(path: Path) -> Any:
     with path.open("rb") as file:
-        length = int.from_bytes(file.read(16)[8:], "little")
-        return _decode(json.loads(file.read(length + -length % 8)[:length]), file)
+        header = _header(file)
+        if not _is_known(header):
+            raise NotStorableError(f"{path} holds something that meshwright does not store")
+        return _decode(header, file)
+
+
+def _header(file: BinaryIO) -> Any:
+    """It leaves the file at the first array."""
+    file.seek(len(_MAGIC))
+    length = int.from_bytes(file.read(8), "little")
+    return json.loads(file.read(length + -length % 8)[:length])
 
 
 def _bytes_of(array: Array) -> Array:
@@ -94,20 +105,30 @@ def _encode(value: Any, arrays: list[Array]) -> Any:
     return ["record", f"{kind.__module__}:{kind.__qualname__}", fields]
 
 
+def _is_known(node: Any) -> bool:
+    """Whether it is all numbers, containers, and our records with the fields that they have now."""
+    match node:
+        case ["array", dtype, _, _]:
+            return np.dtype(dtype).kind in "biufc"
+        case ["tuple" | "list" | "dict", items]:
+            return all(map(_is_known, items))
+        case ["record", str(name), dict(fields)] if name.startswith("meshwright."):
+            with suppress(ImportError, AttributeError, NotStorableError):
+                same = list(fields) == _fields_of(resolve_name(name))
+                return same and all(map(_is_known, fields.values()))
+    return not isinstance(node, list | dict)
+
+
 def _decode(node: Any, file: BinaryIO) -> Any:
     """Arrays follow each other in the file in the order in which the header names them."""
     match node:
-        case ["array", dtype, shape, is_scalar] if np.dtype(dtype).kind in "biufc":
+        case ["array", dtype, shape, is_scalar]:
             array = np.fromfile(file, dtype, int(np.prod(shape))).reshape(shape)
             file.seek(-array.nbytes % 8, 1)
             return array[()] if is_scalar else array
         case ["tuple" | "list" | "dict" as container, items]:
             build = {"tuple": tuple, "list": list, "dict": dict}[container]
             return build([_decode(item, file) for item in items])
-        case ["record", str(name), dict(fields)] if name.startswith("meshwright."):
-            kind = resolve_name(name)
-            if list(fields) == _fields_of(kind):
-                return kind(**{field: _decode(item, file) for field, item in fields.items()})
-        case None | str() | int() | float():
-            return node
-    raise NotStorableError(f"{file.name} holds something that meshwright does not store")
+        case ["record", name, fields]:
+            return resolve_name(name)(**{key: _decode(item, file) for key, item in fields.items()})
+    return node

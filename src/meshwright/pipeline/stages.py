@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from meshwright.compute import Lazy, Progress
 from meshwright.pipeline.meter import measured
+from meshwright.pipeline.ownership import STAGING
 from meshwright.pipeline.pieces import NotStorableError, is_sound, read_piece, write_piece
 from meshwright.pipeline.store import StoredWorkers, key_of
 
@@ -31,6 +32,8 @@ class Stages:
 
     def __init__(self, work: Path, threads: int | None, progress: Progress | None) -> None:
         self.work, self.threads, self.progress = work, threads, progress
+        self.staging = work / STAGING
+        """What a stage writes here is published with the results, if `ownership` has its name."""
         self.log: list[dict[str, Any]] = []
 
     @contextmanager
@@ -72,15 +75,14 @@ class Stages:
 
 
 def _finish(workers: StoredWorkers, key: str, result: Any) -> None:
-    """Store the result with the keys of the pieces to keep, and delete all others.
+    """Store the result with the keys of the pieces that led to it, and delete all others.
 
-    A result that is itself pieces is stored as their keys. The passes that led to it are as large
-    as it is, so they go; other stages' pieces, such as features, serve again when a photo is added.
+    Those pieces serve again when a photo changes. A result that is itself pieces is their keys.
     """
-    by_keys = isinstance(result, Lazy) and workers.holds(result)
-    kept = list(result.keys) if by_keys else sorted(workers.kept)
+    parts = result.keys if isinstance(result, Lazy) and workers.holds(result) else None
+    kept = sorted(workers.kept)
     with suppress(NotStorableError):  # Then the stage runs again, and resumes piece by piece.
-        write_piece(workers.path(key), (None if by_keys else result, kept))
+        write_piece(workers.path(key), (result if parts is None else None, parts, kept))
     workers.prune({key, *kept})
 
 
@@ -88,14 +90,11 @@ def _resume(workers: StoredWorkers, key: str) -> Any:
     """The stored result, or None if any of it is missing or damaged."""
     if not is_sound(workers.path(key)):
         return None
-    try:
-        result, kept = read_piece(workers.path(key))
-    except NotStorableError:
-        return None
-    if result is None and not all(is_sound(workers.path(piece)) for piece in kept):
+    result, parts, kept = read_piece(workers.path(key))
+    if not all(is_sound(workers.path(part)) for part in parts or ()):
         return None
     workers.prune({key, *kept})
-    return workers.stored(kept) if result is None else result
+    return result if parts is None else workers.stored(parts)
 
 
 @contextmanager
