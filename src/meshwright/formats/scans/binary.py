@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import XYZ, Scan, scan_of
 from meshwright.formats.scans.text import SYDNEY, guess_names
 from meshwright.geometry import Array, Frame
@@ -14,6 +15,7 @@ _SYDNEY = np.dtype(list(zip(SYDNEY, ["<i8", "u1", "u1", *["<f4"] * 5, "<i4"], st
 
 def read_sweep(path: Path) -> list[Scan]:
     """In the sensor's frame. SemanticKITTI's labels are in `../labels/NAME.label`."""
+    check_points(path.stat().st_size // _KITTI.itemsize)
     data = path.read_bytes()
     fitting = (
         np.frombuffer(data, kind) for kind in (_KITTI, _SYDNEY) if not len(data) % kind.itemsize
@@ -45,6 +47,7 @@ def _plausible(table: Array) -> bool:
 def read_array(path: Path) -> list[Scan]:
     """A row for each point, with columns as in text files; or a record for each, with names."""
     array = np.load(path, mmap_mode="r", allow_pickle=False)
+    check_points(len(array) if array.ndim else 0)
     if array.dtype.names and array.ndim == 1:
         return [scan_of({name: np.array(array[name]) for name in array.dtype.names})]
     if array.ndim != 2 or array.shape[1] < 3 or array.dtype.kind not in "fiu":

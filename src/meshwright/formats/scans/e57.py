@@ -9,6 +9,7 @@ import numpy as np
 from pye57 import ScanHeader, libe57
 from scipy.spatial.transform import Rotation
 
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import Scan, scan_of
 from meshwright.geometry import Array, Frame
 
@@ -27,6 +28,7 @@ def read_e57(path: Path) -> list[Scan]:
             crs = root["coordinateMetadata"].value() if root.isDefined("coordinateMetadata") else ""
             frame = Frame(unit="metre", crs=crs.strip() or None)
             headers = [ScanHeader(node) for node in root["data3D"]]
+            check_points(sum(header.point_count for header in headers))
             scans = [_scan(file, header, frame) for header in headers if header.point_count]
         finally:
             file.close()

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from meshwright.compute.kernels import I32, kernel
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import RGB, Scan, scan_of
 from meshwright.formats.scans.text import numbers
 from meshwright.geometry import Array
@@ -19,6 +20,10 @@ _MOST_GAIN = 88
 def read_pcd(path: Path) -> list[Scan]:
     with path.open("rb") as file:
         header, length = _header(file)
+        width, height = (int(header.get(key, ["1"])[0]) for key in ("WIDTH", "HEIGHT"))
+        rows = int(header["POINTS"][0]) if "POINTS" in header else width * height
+        if rows <= _MOST_GAIN * path.stat().st_size:  # Else it is cut short, as is found below.
+            check_points(rows)
         body = file.read()
     names = header["FIELDS"]
     counts = [int(count) for count in header.get("COUNT", ["1"] * len(names))]
@@ -28,8 +33,6 @@ def read_pcd(path: Path) -> list[Scan]:
         f"<{kind.lower()}{size}" for kind, size in zip(header["TYPE"], header["SIZE"], strict=True)
     ]
     layout = np.dtype([(f"f{i}", kind, (counts[i],)) for i, kind in enumerate(kinds)])
-    width, height = (int(header.get(key, ["1"])[0]) for key in ("WIDTH", "HEIGHT"))
-    rows = int(header["POINTS"][0]) if "POINTS" in header else width * height
     if rows < 1:
         raise ValueError("it has no points")
     match header["DATA"]:

@@ -1,17 +1,22 @@
 """PLY as a scan: NaN points are ordinary, and faces are ignored."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 
 from meshwright.formats.ply import FRAME_COMMENT
 from meshwright.formats.ply_elements import Lists, read_elements
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import XYZ, Scan, scan_of
 from meshwright.geometry import Frame
 
 
 def read_ply_scan(path: Path) -> list[Scan]:
+    with path.open("rb") as file:
+        if declared := re.search(rb"[\r\n]element\s+vertex\s+(\d+)", file.read(2**16)):
+            check_points(int(declared[1]))
     elements, comments = read_elements(path.read_bytes())
     vertex = {k: v for k, v in elements.get("vertex", {}).items() if not isinstance(v, Lists)}
     notes = [

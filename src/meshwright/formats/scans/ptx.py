@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import RGB, XYZ, Scan, scan_of
 from meshwright.formats.scans.text import numbers
 
@@ -13,7 +14,7 @@ _COLUMNS = (*XYZ, "intensity", *RGB)
 
 
 def read_ptx(path: Path) -> list[Scan]:
-    scans = []
+    scans: list[Scan] = []
     with path.open(encoding="utf-8-sig") as file:
         lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
         for first in lines:
@@ -24,6 +25,7 @@ def read_ptx(path: Path) -> list[Scan]:
             if (size.shape, place.shape, pose.shape) != ((2, 1), (1, 3), (4, 4)) or size.min() < 1:
                 raise ValueError(f"line {first[0]} does not start a scan's header")
             count = int(size.prod())
+            check_points(count + sum(len(scan.cloud.points) for scan in scans))
             row = next(lines, None)
             table = numbers(chain([row], islice(lines, count - 1))) if row else np.empty((0, 4))
             if len(table) < count:

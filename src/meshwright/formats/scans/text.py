@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from meshwright.formats.scans.limit import check_lines
 from meshwright.formats.scans.scan import NORMAL, RGB, XYZ, Scan, scan_of, usual_name
 from meshwright.geometry import Array
 
@@ -32,6 +33,7 @@ def read_text(path: Path) -> list[Scan]:
         if names is None and separator is None and any("," in word for word in words):
             _require_decimal_commas(number, words)
         counts = [int(line) for line in above[-1:] if line.isdecimal()]
+        check_lines(path)
         rows = _rows(chain([(number, line)], lines), counts)
         table = numbers(rows, separator, used if len(used) < len(words) else None)
     if counts and sum(counts) > len(table):
