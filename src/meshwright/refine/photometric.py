@@ -18,9 +18,9 @@ from meshwright.geometry.view import View, lazy_views
 from meshwright.render import interpolate, rasterise
 from meshwright.stereo.devices import choose_device, matcher_for
 from meshwright.stereo.levels import Pyramid
-from meshwright.stereo.patchmatch import schedule_for
 from meshwright.stereo.plan import Plan, plan_views
 from meshwright.stereo.polish import MEASURED, PRECISION
+from meshwright.stereo.schedule import bytes_to_match, schedule_for
 
 ROUNDS = 2
 FACING = 0.6
@@ -46,6 +46,7 @@ def refine_mesh(
     )
     views = lazy_views(photos, model.cameras, work.max_pixels)
     plans = {i: plan for i, plan in enumerate(plan_views(model, work.sources)) if plan.neighbours}
+    workers = workers.each_taking(bytes_to_match(photos, work))
     groups = [select(views, (i, *plan.neighbours[: work.sources])) for i, plan in plans.items()]
     starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
     links = csr_array((np.ones(len(starts), np.float32), (starts, ends)), (len(mesh.vertices),) * 2)

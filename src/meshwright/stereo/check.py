@@ -31,15 +31,7 @@ def cross_check(
 ) -> DepthMap:
     """The map of the one view in `views`, which is the first of `cameras` and `estimates`."""
     mine = estimates[0]
-    own = _unchecked(cameras[0], mine)
-    support, roughly, scatter = np.zeros((3, *own.depth.shape), np.float32)
-    for camera, estimate in zip(cameras[1:], estimates[1:], strict=True):
-        other, tolerance = _unchecked(camera, estimate), TOLERANCE / mine.spacing
-        agrees, depth = compare_views(own, other, tolerance, where=support < ENOUGH_VIEWS)
-        support += agrees
-        gap = np.abs(depth - own.depth)
-        scatter += gap * agrees
-        roughly += (depth > 0) & (gap * mine.planes[..., DISPARITY] < ROUGH * own.depth)
+    own, support, roughly, scatter = _agreement(cameras, estimates)
     known = _without_specks(support)
     confidence = support * np.float32(1 + 1 / ENOUGH_VIEWS) / (support + 1)
     confidence *= np.clip(1 - mine.planes[..., COST], 0.1, 1)
@@ -48,7 +40,7 @@ def cross_check(
     kept = known | _without_specks(np.minimum(roughly, 1))
     planes = fill_gaps(mine.planes, kept, own.depth > 0, colours)
     np.copyto(planes, mine.planes, where=kept[..., None])
-    result = _unchecked(cameras[0], replace(mine, planes=planes))
+    result = unchecked(cameras[0], replace(mine, planes=planes))
     confidence = np.where(known, confidence, np.float32(GUESSED) * (result.depth > 0))
     noise, resolution = _noise(own, support, scatter), RESOLUTION[mine.spacing]
     return replace(
@@ -56,12 +48,34 @@ def cross_check(
     )
 
 
+def confirmed(cameras: Sequence[Camera], estimates: Sequence[Estimate]) -> Array:
+    """The cells of the first view that another agrees with, less lone ones and specks."""
+    return _without_specks(_agreement(cameras, estimates)[1])
+
+
+def _agreement(
+    cameras: Sequence[Camera], estimates: Sequence[Estimate]
+) -> tuple[DepthMap, Array, Array, Array]:
+    """The first view's map; per cell, the views that agree, those that do roughly, and the gaps."""
+    mine = estimates[0]
+    own = unchecked(cameras[0], mine)
+    support, roughly, scatter = np.zeros((3, *own.depth.shape), np.float32)
+    for camera, estimate in zip(cameras[1:], estimates[1:], strict=True):
+        other, tolerance = unchecked(camera, estimate), TOLERANCE / mine.spacing
+        agrees, depth = compare_views(own, other, tolerance, where=support < ENOUGH_VIEWS)
+        support += agrees
+        gap = np.abs(depth - own.depth)
+        scatter += gap * agrees
+        roughly += (depth > 0) & (gap * mine.planes[..., DISPARITY] < ROUGH * own.depth)
+    return own, support, roughly, scatter
+
+
 def _without_specks(support: Array) -> Array:
     """One view may agree by chance, so it counts only among cells that are mostly confirmed."""
     crowd = cv2.blur((support > 0).astype(np.float32), (7, 7))
-    confirmed = support >= np.where(crowd > 0.6, 1, 2)
-    _, patches, stats, _ = cv2.connectedComponentsWithStats(confirmed.view(np.uint8))
-    return np.asarray(confirmed & (stats[:, cv2.CC_STAT_AREA] >= SPECK)[patches])
+    enough = support >= np.where(crowd > 0.6, 1, 2)
+    _, patches, stats, _ = cv2.connectedComponentsWithStats(enough.view(np.uint8))
+    return np.asarray(enough & (stats[:, cv2.CC_STAT_AREA] >= SPECK)[patches])
 
 
 def _noise(own: DepthMap, support: Array, scatter: Array) -> Array:
@@ -74,7 +88,7 @@ def _noise(own: DepthMap, support: Array, scatter: Array) -> Array:
     return np.asarray((np.maximum(gaps, 0) + usual / 16) / (counts + 1 / 16), np.float32)
 
 
-def _unchecked(camera: Camera, estimate: Estimate) -> DepthMap:
+def unchecked(camera: Camera, estimate: Estimate) -> DepthMap:
     """Depths and normals of planes that were found in the working image. It has no colours."""
     lens, shape = camera.intrinsics, estimate.planes.shape[:2]
     depth, normals = np.zeros(shape, np.float32), np.zeros((*shape, 3), np.float32)

@@ -17,9 +17,7 @@ class CpuMatcher:
     def __init__(self, level: Level, planes: Array) -> None:
         self._level, self._planes = level, planes
         self._measurements = np.zeros((len(planes), 2), np.float32)
-        kind = scratch_type(LANES)
-        memory = np.zeros(kind.itemsize + 64, np.uint8)
-        self._scratch = memory[-memory.ctypes.data % 64 :][: kind.itemsize].view(kind)
+        self._scratch = new_scratch()
 
     def search(self, cells: Array, visit: Visit) -> None:
         _search(self._scratch, cells, self._level, self._planes, visit)
@@ -33,6 +31,13 @@ class CpuMatcher:
     def results(self) -> tuple[Array, Array]:
         """The planes and the last measurements."""
         return self._planes, self._measurements
+
+
+def new_scratch() -> Array:
+    """One scratch record, aligned to a cache line."""
+    kind = scratch_type(LANES)
+    memory = np.zeros(kind.itemsize + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][: kind.itemsize].view(kind)
 
 
 @routine

@@ -104,14 +104,25 @@ class Pyramid:
             F(1.6 * unit / near),
         )
 
-    def seeded(self, octave: int, stride: int) -> Estimate:
-        """Planes that face the camera at the depth of the nearest sparse point."""
-        spacing = 2**octave * stride
+    def unmasked(self, spacing: int) -> Array:
+        """Which of every `spacing`th pixels the mask leaves."""
+        if self.view.mask is None:
+            return np.ones(self.view.image[::spacing, ::spacing].shape[:2], bool)
+        return self.view.mask[::spacing, ::spacing].copy()
+
+    def seeds(self, spacing: int) -> Array:
+        """For every `spacing`th pixel, the depth of a sparse point there, or 0."""
         grid = every_nth(self.camera.intrinsics, spacing)
         cells = np.rint((self.seed_pixels - 0.5) / spacing)
         x, y = np.clip(cells, 0, (grid.width - 1, grid.height - 1)).astype(int).T
         depth = np.zeros((grid.height, grid.width), np.float32)
         depth[y, x] = self.seed_depths
+        return depth
+
+    def seeded(self, octave: int, stride: int) -> Estimate:
+        """Planes that face the camera at the depth of the nearest sparse point."""
+        spacing = 2**octave * stride
+        depth = self.seeds(spacing)
         _, nearest = cv2.distanceTransformWithLabels(
             (depth == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )

@@ -37,27 +37,33 @@ def match_view(
     known = earlier[0] if earlier else pyramid.seeded(steps[0].octave, steps[0].stride)
     for number, step in enumerate(steps):
         level, unit = pyramid.level(step.octave, step.stride), pyramid.unit(step.octave)
-        shape, spacing, mask = (level.rows, level.columns), step.spacing, pyramid.view.mask
-        wanted = np.ones(shape, bool) if mask is None else mask[::spacing, ::spacing].copy()
+        shape, spacing = (level.rows, level.columns), step.spacing
+        wanted = pyramid.unmasked(spacing)
         if step.octave == 0:
             wanted &= ~pyramid.backdrop(known, spacing)
         planes = resampled(known, shape, spacing, step.stride, unit)
         doubtful = wanted if step.guesses else wanted & _unsettled(planes)
 
         matcher = matcher_for(device)(level, planes.reshape(-1, 4))
-        _search(matcher, doubtful, step, seed * 16 + number)
-        cells = np.flatnonzero(wanted).astype(np.int32)
-        for _ in range(step.polishes):
-            matcher.measure(cells)
-            matcher.fit(cells, min(WIDE_FIT, min(shape) // 4))
-            matcher.fit(cells, 1)
+        search_planes(matcher, doubtful, step, seed * 16 + number)
+        polish(matcher, wanted, step.polishes)
         known = Estimate(matcher.results()[0].reshape(*shape, 4), spacing, unit)
     if last:
         known.planes[~wanted] = 0
     return known
 
 
-def _search(matcher: Any, chosen: Array, step: Step, seed: int) -> None:
+def polish(matcher: Any, chosen: Array, times: int = 1) -> None:
+    """Move the planes of a (rows, columns) mask of cells to their sub-pixel places."""
+    cells = np.flatnonzero(chosen).astype(np.int32)
+    for _ in range(times):
+        matcher.measure(cells)
+        matcher.fit(cells, min(WIDE_FIT, min(chosen.shape) // 4))
+        matcher.fit(cells, 1)
+
+
+def search_planes(matcher: Any, chosen: Array, step: Step, seed: int) -> None:
+    """Let a (rows, columns) mask of cells try their neighbours' planes and changes to their own."""
     rows, columns = np.ogrid[: chosen.shape[0], : chosen.shape[1]]
     black = (rows % 2 == 0) ^ (columns % 2 == 0)
     halves = [np.flatnonzero(chosen & colour).astype(np.int32) for colour in (black, ~black)]

@@ -1,15 +1,22 @@
 """What each quality does, scale by scale."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from meshwright.errors import InputError
+from meshwright.geometry import Photo
+from meshwright.geometry.reading import bytes_to_read
 
 MAX_PIXELS = {"draft": 800_000, "default": 3_200_000, "high": 12_800_000}
 TINY = 400_000
 """Photos with fewer pixels are worked on one step finer."""
 COARSEST_CELLS = 5000
 MIN_SIDE = 64
+BYTES_PER_PIXEL = 20
+"""What matching takes for each working pixel of a view and of each of its sources."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,17 @@ class Schedule:
     sources: int
     passes: tuple[tuple[Step, ...], ...]
     """From the second pass on, each view is also held to its sources' last depths."""
+
+
+def schedule_for(photos: Sequence[Photo], quality: str) -> Schedule:
+    sizes = np.array([(photo.width, photo.height) for photo in photos])
+    return schedule(quality, int(np.median(sizes.prod(axis=1))), int(sizes.min()))
+
+
+def bytes_to_match(photos: Sequence[Photo], work: Schedule) -> int:
+    """The peak memory of one view's piece of work."""
+    pixels = min(work.max_pixels, max(photo.width * photo.height for photo in photos))
+    return bytes_to_read(photos) + BYTES_PER_PIXEL * pixels * (1 + work.sources)
 
 
 def schedule(quality: str, pixels: int, side: int) -> Schedule:

@@ -12,6 +12,20 @@ METHODS: tuple[Method, ...] = (
         default=True,
     ),
     Method(
+        "patch-growing",
+        "depth",
+        "patches grown from matched features",
+        "Furukawa and Ponce 2010",
+        "meshwright.stereo.growing:grow_patches",
+    ),
+    Method(
+        "voxel-mvs",
+        "depth",
+        "photo-consistency and silhouettes in a volume",
+        "Vogiatzis et al. 2007",
+        "meshwright.stereo.voxels:carve_voxels",
+    ),
+    Method(
         "ad-census",
         "pair",
         "AD and census cost, cross aggregation, scanline optimisation",
