@@ -266,6 +266,7 @@ def test_masks_find_their_photos(root, name, write):
     (root / name).parent.mkdir()
     Image.new("RGB", (72, 48), "white").save(root / name)
     assert [bool(photo.read_mask) for photo in open_capture(root).photos] == [False, True, False]
+    (root / "elsewhere").mkdir()
     with pytest.raises(InputError, match="no mask named like a photo"):
         open_capture(root, masks=root / "elsewhere")
 

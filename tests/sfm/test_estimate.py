@@ -88,16 +88,16 @@ def test_strangers_and_blanks_are_left_out(photos):
     assert [camera.name for camera in model.cameras] == [photo.name for photo in photos[:3]]
 
 
-def test_takes_the_users_own_mapper(scene, photos, workers):
+def test_takes_the_users_own_mapper_and_adds_what_it_missed(scene, photos, workers):
     def mapper(graph, seed):
         return scene.cameras[1:]
 
     model = sfm.estimate_cameras(photos, mapper=mapper, features=sfm.detect_sift)
-    np.testing.assert_allclose(centres(model.cameras), centres(scene.cameras[1:]), atol=0.05)
+    np.testing.assert_allclose(centres(model.cameras), centres(scene.cameras), atol=0.05)
 
 
 def test_falls_back_on_the_other_mapper(photos, workers, monkeypatch):
-    monkeypatch.setattr("meshwright.sfm.estimate.map_incremental", place_two)
+    monkeypatch.setattr("meshwright.sfm.place.map_incremental", place_two)
     assert len(sfm.estimate_cameras(photos, workers=workers).cameras) == len(photos)
 
 

@@ -46,7 +46,7 @@ def test_what_stays_in_place_is_not_matched(photos):
     for picture in pictures:
         picture[:60] = cv2.resize(stamp, (480, 60))
     features = [extract(detect_sift, Photo.from_array("", picture)) for picture in pictures]
-    (matches,) = match_photo(features, [LENS] * 2, 1.0)
+    (matches,) = match_photo(features, [LENS] * 2, [1.0] * 2)
     assert len(matches) > 50 and features[0][0][matches[:, 0], 1].min() > 55
 
 

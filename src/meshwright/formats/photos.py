@@ -5,7 +5,7 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,22 +19,31 @@ from PIL import ExifTags, Image, ImageOps
 from meshwright.compute import Workers, fingerprint
 from meshwright.errors import InputError
 from meshwright.formats.geotags import read_geotag
+from meshwright.formats.profiles import in_srgb
 from meshwright.geometry import Array, Photo
+from meshwright.geometry.reading import BYTES_PER_PIXEL
 
 SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm", ".heic", ".heif"]
-)
+    [".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".ppm", ".pgm"]
+) | {".heic", ".heif", ".hif"}
 MAX_PIXELS = 160_000_000
+MAX_PHOTOS = 10_000
+KEYFRAMES = "keyframes"
+"""The folder of a run's output that holds the frames it took from videos."""
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "PPM", "HEIF")
-_NOT_PHOTOS = re.compile(r"\..*|__macosx|truth|(.*_)?(mask|depth)s?(_.*)?|images_\d+")
-_OUR_FOLDERS = ("work", "depth", "sparse")
+_NOT_PHOTOS = re.compile(r"\..*|__macosx|@eadir|truth|(.*_)?(mask|depth)s?(_.*)?|images_\d+")
+_OURS = ("work", "depth", "sparse", KEYFRAMES, "orthophoto.tif", "dsm.tif", "dtm.tif")
 _MILLIMETRES_PER_UNIT = {2: 25.4, 3: 10.0, 4: 1.0, 5: 0.001}
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)
 
 pi_heif.register_heif_opener()
 # Pillow starts to warn at 89 megapixels, which cameras exceed. `MAX_PIXELS` is the guard here.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class TooLargeError(InputError):
+    """Unlike one damaged photo, this ends the job: its fellows are likely as large."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,9 @@ def is_photo(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
 
 
-def find_photos(folder: Path, skip: Iterable[Path] = ()) -> list[Path]:
+def find_photos(
+    folder: Path, skip: Iterable[Path] = (), wanted: Callable[[Path], bool] = is_photo
+) -> list[Path]:
     """The photos in a folder and its subfolders, sorted, without the files and folders in `skip`.
 
     Subfolders that are hidden or hold truth, masks, depth, reduced copies or our output are left.
@@ -63,7 +74,7 @@ def find_photos(folder: Path, skip: Iterable[Path] = ()) -> list[Path]:
         raise InputError(f"{folder}: no such folder")
     closed = {Path(path).resolve() for path in skip} - {folder.resolve()}
     if is_output(folder):
-        closed |= {(folder / name).resolve() for name in _OUR_FOLDERS}
+        closed |= {(folder / name).resolve() for name in _OURS}
     photos = []
     for parent, folders, files in os.walk(folder, followlinks=True):
         here = Path(parent)
@@ -73,7 +84,7 @@ def find_photos(folder: Path, skip: Iterable[Path] = ()) -> list[Path]:
         closed.add(here.resolve())  # Links may lead back here.
         folders[:] = sorted(name for name in folders if not _is_aside(here / name))
         paths = (here / name for name in files)
-        photos += [path for path in paths if is_photo(path) and path.resolve() not in closed]
+        photos += [path for path in paths if wanted(path) and path.resolve() not in closed]
     return sorted(photos, key=Path.as_posix)
 
 
@@ -136,11 +147,28 @@ def open_photos(
     masks: Sequence[Path | None] | None = None,
 ) -> tuple[list[Photo], dict[str, str]]:
     """The usable photos, named by their path in `root`, and why each other one is left out."""
+    check_count(root, len(paths))
     names = [name_in(root, path) for path in paths]
     columns = paths, names, masks or [None] * len(paths)
-    results = list((workers or Workers()).map("Reading photos", _photo_or_reason, *columns))
+    largest = max(map(_pixel_count, paths), default=0)
+    workers = (workers or Workers()).each_taking(BYTES_PER_PIXEL * largest)
+    results = list(workers.map("Reading photos", _photo_or_reason, *columns))
     reasons = {n: r for n, r in zip(names, results, strict=True) if isinstance(r, str)}
     return [result for result in results if isinstance(result, Photo)], reasons
+
+
+def check_count(place: Path, photos: int) -> None:
+    if photos > MAX_PHOTOS:
+        raise InputError(f"{place}: has {photos} photos, and the limit is {MAX_PHOTOS}; split it")
+
+
+def _pixel_count(path: Path) -> int:
+    try:
+        return math.prod(read_header(path).size)
+    except TooLargeError:
+        raise
+    except InputError:
+        return 0
 
 
 def _photo_or_reason(path: Path, name: str, mask: Path | None) -> Photo | str:
@@ -156,12 +184,12 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
-                raise InputError(too_large)
+                raise TooLargeError(too_large)
             yield image
     except InputError:
         raise
     except Image.DecompressionBombError:
-        raise InputError(too_large) from None
+        raise TooLargeError(too_large) from None
     except Image.UnidentifiedImageError:
         raise InputError(f"{path}: is not an image, or is truncated at its start") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
@@ -209,11 +237,10 @@ def _focal(tags: dict[int, Any], header: Header) -> float | None:
 def _read_pixels(path: Path) -> Array:
     with _opened(path) as image:
         _make_upright(image)
-        if image.mode.startswith("I"):
-            grey = (np.asarray(image) >> 8).clip(0, 255).astype(np.uint8)
-            return np.repeat(grey[..., None], 3, axis=2)
         plain = image.convert("RGBA") if "transparency" in image.info else image
-        return np.array(plain if plain.mode == "RGB" else plain.convert("RGB"))
+        if image.mode.startswith("I"):
+            plain = Image.fromarray((np.asarray(image) >> 8).clip(0, 255).astype(np.uint8))
+        return np.array(in_srgb(plain, image.info.get("icc_profile")))
 
 
 def _make_upright(image: Image.Image) -> None:

@@ -1,9 +1,10 @@
 """A photo whose pixels are read when they are needed."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+import cv2
 import numpy as np
 
 from meshwright.compute import fingerprint
@@ -47,3 +48,12 @@ class Photo:
         read_mask = None if mask is None else partial(np.asarray, mask)
         digest = fingerprint(pixels, mask)
         return Photo(name, width, height, digest, partial(np.asarray, pixels), read_mask)
+
+    def with_mask(self, masks: Sequence[Array]) -> "Photo":
+        """With the one bool mask in a sequence, which may be lazy. It may be of any size."""
+        read_mask = partial(_enlarged, masks, (self.width, self.height))
+        return replace(self, digest=fingerprint(self.digest, masks), read_mask=read_mask)
+
+
+def _enlarged(masks: Sequence[Array], size: tuple[int, int]) -> Array:
+    return cv2.resize(masks[0] * np.uint8(255), size) > 127

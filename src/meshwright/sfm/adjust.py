@@ -29,12 +29,14 @@ def adjust(graph: ViewGraph, cameras: Sequence[Camera], slack: float = 1.0) -> t
     graph = graph.thinned(_TRACKS_PER_PAIR)
     with quiet():
         usual = triangulated(graph, cameras, slack)
-        solve(usual, graph.pixel * slack, "poses", "distortion", "focal")
-        drop_outliers(usual, graph.pixel * slack)
-        cost = solve(usual, graph.pixel, "poses", "distortion", "focal")
-        best = _with_known_focal(usual, graph, cost) or _with_free_centre(usual, graph) or usual
-    seen = {image.name: image.num_points3D for image in best.images.values()}
-    return tuple(camera for camera in to_cameras(best) if seen[camera.name] >= _MIN_OBSERVATIONS)
+        solve(usual, "poses", "distortion", "focal", slack=slack)
+        drop_outliers(usual, slack)
+        cost = solve(usual, "poses", "distortion", "focal")
+        best = _with_known_focal(usual, graph, cost) or _with_free_centre(usual) or usual
+    seen = {graph.views[n - 1].name: image.num_points3D for n, image in best.images.items()}
+    return tuple(
+        camera for camera in to_cameras(best, graph) if seen[camera.name] >= _MIN_OBSERVATIONS
+    )
 
 
 def _with_known_focal(usual: Any, graph: ViewGraph, cost: float) -> Any:
@@ -45,22 +47,22 @@ def _with_known_focal(usual: Any, graph: ViewGraph, cost: float) -> Any:
     held, drifted = pycolmap.Reconstruction(usual), False
     for number, image in held.images.items():
         view, lens = graph.views[number - 1], image.camera
-        ratio = view.intrinsics.focal / lens.mean_focal_length()
+        ratio = view.intrinsics.focal / view.pixel / lens.mean_focal_length()
         if view.focal_known and abs(ratio - 1) > _FOCAL_DRIFT:
             params, drifted = lens.params.copy(), True
             params[lens.focal_length_idxs()] *= ratio
             lens.params = params
-    if drifted and solve(held, graph.pixel, "poses", "distortion") < _CLEARLY_WORSE * cost:
+    if drifted and solve(held, "poses", "distortion") < _CLEARLY_WORSE * cost:
         return held
     return None
 
 
-def _with_free_centre(usual: Any, graph: ViewGraph) -> Any:
+def _with_free_centre(usual: Any) -> Any:
     """Fit the principal point, unless it wanders further than a real one lies from the middle."""
     if usual.num_reg_images() < _VIEWS_FOR_CENTRE * usual.num_cameras():
         return None
     free = pycolmap.Reconstruction(usual)
-    solve(free, graph.pixel, "poses", "distortion", "focal", "centre")
+    solve(free, "poses", "distortion", "focal", "centre")
     for number, lens in free.cameras.items():
         shift = (lens.params - usual.camera(number).params)[lens.principal_point_idxs()]
         if np.linalg.norm(shift) > _MAX_CENTRE_SHIFT * max(lens.width, lens.height):

@@ -1,13 +1,17 @@
-"""Our types to and from pycolmap's. View i is its image i + 1."""
+"""Our types to and from pycolmap's. View i is its image i + 1.
+
+pycolmap works in the detector's pixels, so that a large photo weighs no more than a small one.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pycolmap
 
-from meshwright.geometry import Camera, Intrinsics, SparseModel
+from meshwright.geometry import Array, Camera, Intrinsics, SparseModel
 from meshwright.sfm.graph import Pair, View, ViewGraph
 
 
@@ -23,9 +27,25 @@ def quiet() -> Iterator[None]:
 
 
 def to_lens(view: View) -> Any:
-    lens = view.intrinsics.to_colmap()
+    old = view.intrinsics
+    size = round(old.width / view.pixel), round(old.height / view.pixel)
+    lens = _scaled(old, 1 / view.pixel, *size).to_colmap()
     lens.camera_id, lens.has_prior_focal_length = view.lens + 1, view.focal_known
     return lens
+
+
+def from_lens(lens: Any, view: View) -> Intrinsics:
+    size = view.intrinsics.width, view.intrinsics.height
+    return _scaled(Intrinsics.from_colmap(lens), view.pixel, *size)
+
+
+def to_keypoints(view: View) -> Array:
+    return view.keypoints.astype(float) / view.pixel
+
+
+def _scaled(old: Intrinsics, factor: float, width: int, height: int) -> Intrinsics:
+    lengths = (factor * length for length in (old.fx, old.fy, old.cx, old.cy))
+    return Intrinsics(width, height, *lengths, old.model, old.distortion)
 
 
 def write_database(database: Any, graph: ViewGraph, geometry: Callable[[Pair], Any]) -> None:
@@ -38,12 +58,12 @@ def write_database(database: Any, graph: ViewGraph, geometry: Callable[[Pair], A
             rig.add_ref_sensor(lens.sensor_id)
             database.write_rig(rig, use_rig_id=True)
         for number, view in enumerate(graph.views, 1):
-            image = pycolmap.Image(name=view.name, camera_id=view.lens + 1, image_id=number)
+            image = pycolmap.Image(name=str(number), camera_id=view.lens + 1, image_id=number)
             database.write_image(image, use_image_id=True)
             frame = pycolmap.Frame(frame_id=number, rig_id=view.lens + 1)
             frame.add_data_id(image.data_id)
             database.write_frame(frame, use_frame_id=True)
-            database.write_keypoints(number, view.keypoints)
+            database.write_keypoints(number, to_keypoints(view).astype(np.float32))
         for pair in graph.pairs:
             database.write_matches(pair.first + 1, pair.second + 1, pair.matches.astype(np.uint32))
             database.write_two_view_geometry(pair.first + 1, pair.second + 1, geometry(pair))
@@ -56,22 +76,23 @@ def to_reconstruction(graph: ViewGraph, cameras: Sequence[Camera]) -> Any:
     lenses: dict[tuple[int, Intrinsics], int] = {}
     for number, view in enumerate(graph.views, 1):
         if camera := by_name.get(view.name):
-            lens = camera.intrinsics.to_colmap()
+            lens = to_lens(replace(view, intrinsics=camera.intrinsics))
             lens.camera_id = lenses.setdefault((view.lens, camera.intrinsics), len(lenses) + 1)
             if not reconstruction.exists_camera(lens.camera_id):
                 reconstruction.add_camera_with_trivial_rig(lens)
-            image = pycolmap.Image(view.name, view.keypoints.astype(float), lens.camera_id, number)
+            image = pycolmap.Image(str(number), to_keypoints(view), lens.camera_id, number)
             pose = pycolmap.Rigid3d(camera.cam_from_world)
             reconstruction.add_image_with_trivial_frame(image, pose)
     return reconstruction
 
 
-def to_cameras(reconstruction: Any) -> tuple[Camera, ...]:
+def to_cameras(reconstruction: Any, graph: ViewGraph) -> tuple[Camera, ...]:
     """The registered cameras, in the order of the views."""
     images = (reconstruction.image(number) for number in sorted(reconstruction.reg_image_ids()))
+    views = ((graph.views[image.image_id - 1], image) for image in images)
     return tuple(
-        Camera(image.name, Intrinsics.from_colmap(image.camera), image.cam_from_world().matrix())
-        for image in images
+        Camera(view.name, from_lens(image.camera, view), image.cam_from_world().matrix())
+        for view, image in views
     )
 
 
@@ -88,7 +109,7 @@ def to_model(reconstruction: Any, graph: ViewGraph) -> SparseModel:
     seen = np.concatenate([view.colours for view in graph.views])[at]
     sums = np.column_stack([np.bincount(track_points, channel) for channel in seen.T])
     return SparseModel(
-        to_cameras(reconstruction),
+        to_cameras(reconstruction, graph),
         np.array([point.xyz for point in points]).reshape(-1, 3),
         np.rint(sums / np.bincount(track_points)[:, None]).astype(np.uint8),
         track_points.copy(),

@@ -1,8 +1,7 @@
 """The photos' keypoints and the matches between them: what a mapper starts from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -10,12 +9,14 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from threadpoolctl import threadpool_limits
 
 from meshwright.compute import Workers, select
+from meshwright.errors import InputError
 from meshwright.geometry import Array, Intrinsics, Photo
-from meshwright.sfm.features import Detector, extract, reduction
+from meshwright.sfm.features import Features, reduction
 from meshwright.sfm.matching import match_photo
 from meshwright.sfm.pairs import choose_pairs
 
 _WEAK = 0.25
+_OVERLAP = "Take sharp photos in which each part of the subject appears at least three times"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,9 @@ class View:
     """(N, 2) float32."""
     colours: Array
     """(N, 3) uint8."""
+    pixel: float = 1.0
+    """The size of the detector's pixels in the photo. Tolerances and errors are in those."""
+    sharpness: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +48,6 @@ class Pair:
 class ViewGraph:
     views: tuple[View, ...]
     pairs: tuple[Pair, ...]
-    pixel: float = 1.0
-    """The size of the detector's pixels in the photos, by which tolerances are multiplied."""
 
     def matched_pixels(self, pair: Pair) -> tuple[Array, Array]:
         """The (M, 2) float64 keypoints of a pair's matches, in each of its views."""
@@ -56,6 +58,17 @@ class ViewGraph:
         """How many views the pairs join at most."""
         ends = np.array([(pair.first, pair.second) for pair in self.pairs], int).reshape(-1, 2)
         return int(np.bincount(_components(ends, len(self.views))).max())
+
+    def without(self, names: Collection[str]) -> "ViewGraph":
+        """Without the pairs that any of these views is in."""
+        gone = {number for number, view in enumerate(self.views) if view.name in names}
+        return replace(self, pairs=tuple(p for p in self.pairs if not gone & {p.first, p.second}))
+
+    def with_pairs(self, pairs: Sequence[Pair]) -> "ViewGraph":
+        """With these too, unless their views have more matches already."""
+        by_size = sorted([*self.pairs, *pairs], key=lambda pair: len(pair.matches))
+        best = {(pair.first, pair.second): pair for pair in by_size}
+        return replace(self, pairs=tuple(best[ends] for ends in sorted(best)))
 
     def strong(self) -> "ViewGraph":
         """Without the pairs that are far weaker than the best ones of both of their views.
@@ -95,34 +108,43 @@ def _components(links: Array, count: int) -> Array:
     return connected_components(graph, directed=False)[1]
 
 
+def require_two(photos: Sequence[Photo], remark: str = "") -> None:
+    if len(photos) < 2:
+        found = f"{photos[0].name} is the only photo" if photos else "there are no photos"
+        raise InputError(f"{found}{remark}, and depth takes at least two. {_OVERLAP}")
+
+
 def build_graph(
-    photos: Sequence[Photo], lenses: Sequence[Intrinsics] | None, detect: Detector, workers: Workers
+    photos: Sequence[Photo],
+    lenses: Sequence[Intrinsics] | None,
+    features: Sequence[Features],
+    workers: Workers,
 ) -> ViewGraph:
-    """Detect and match. Without `lenses`, intrinsics are guessed from EXIF or from the size."""
-    guesses = lenses or [_guess(photo) for photo in photos]
-    pixel = max(map(reduction, photos))
+    """Match the features. Without `lenses`, intrinsics are guessed from EXIF or from the size."""
+    guesses, pixels = lenses or [_guess(photo) for photo in photos], list(map(reduction, photos))
     with threadpool_limits(1, "blas"):
-        features = workers.keep("Finding features", partial(extract, detect), photos)
         chosen = choose_pairs(features, workers)
         groups = [[i, *np.flatnonzero(row).tolist()] for i, row in enumerate(chosen) if row.any()]
-        matches = workers.keep(
-            "Matching photos",
-            partial(match_photo, pixel=pixel),
-            [select(features, group) for group in groups],
-            [select(guesses, group) for group in groups],
-        )
+        columns = ([select(c, group) for group in groups] for c in (features, guesses, pixels))
+        matches = workers.keep("Matching photos", match_photo, *columns)
     pairs = [
         Pair(first, second, rows)
         for (first, *others), results in zip(groups, matches, strict=True)
         for second, rows in zip(others, results, strict=True)
         if len(rows)
     ]
+    if not pairs:
+        raise InputError(
+            f"no two of the {len(photos)} photos overlap: they share no detail, "
+            f"or are copies of one view. {_OVERLAP}"
+        )
     numbers: dict[tuple[Intrinsics, str], int] = {}
     views = []
-    for photo, guess, (keypoints, _, colours) in zip(photos, guesses, features, strict=True):
-        lens = numbers.setdefault((guess, photo.device), len(numbers))
-        views.append(View(photo.name, guess, lens, bool(lenses or photo.focal), keypoints, colours))
-    return ViewGraph(tuple(views), tuple(pairs), pixel)
+    for photo, guess, found, pixel in zip(photos, guesses, features, pixels, strict=True):
+        lens, known = numbers.setdefault((guess, photo.device), len(numbers)), lenses or photo.focal
+        seen = found.keypoints, found.colours, pixel, found.sharpness
+        views.append(View(photo.name, guess, lens, bool(known), *seen))
+    return ViewGraph(tuple(views), tuple(pairs))
 
 
 def _guess(photo: Photo) -> Intrinsics:

@@ -15,7 +15,7 @@ import numpy as np
 import pycolmap
 
 from meshwright.geometry import Camera
-from meshwright.sfm.bridge import quiet, to_cameras, to_lens, write_database
+from meshwright.sfm.bridge import quiet, to_cameras, to_keypoints, to_lens, write_database
 from meshwright.sfm.graph import Pair, ViewGraph
 
 Mapper = Callable[[ViewGraph, int], Sequence[Camera]]
@@ -48,17 +48,15 @@ def _solve_globally(graph: ViewGraph, seed: int) -> tuple[Camera, ...]:
         options.mapper.global_positioning.min_num_view_per_track = 2
         options.mapper.bundle_adjustment.min_track_length = 2
     options.mapper.ba_num_iterations = 2
-    options.mapper.bundle_adjustment.ceres.loss_function_scale = graph.pixel
+    options.mapper.bundle_adjustment.ceres.loss_function_scale = 1.0
     options.mapper.bundle_adjustment.ceres.solver_options.max_num_iterations = 30
     options.mapper.bundle_adjustment.ceres.solver_options.function_tolerance = 1e-4
-    options.mapper.track_intra_image_consistency_threshold *= graph.pixel
     with _workspace(graph, seed) as (database, folder):
         if not all(view.focal_known for view in graph.views):
             calibration = pycolmap.ViewGraphCalibrationOptions(random_seed=seed)
-            calibration.relpose_max_error *= graph.pixel
             calibration.relpose_min_num_inliers = 15
             pycolmap.calibrate_view_graph(database, calibration)
-        return _largest(pycolmap.global_mapping(database, folder, folder, options))
+        return _largest(pycolmap.global_mapping(database, folder, folder, options), graph)
 
 
 def map_incremental(graph: ViewGraph, seed: int = 0) -> tuple[Camera, ...]:
@@ -70,12 +68,8 @@ def map_incremental(graph: ViewGraph, seed: int = 0) -> tuple[Camera, ...]:
     options.ba_global_function_tolerance = options.ba_local_function_tolerance = 1e-4
     options.ba_global_max_refinements, options.ba_local_max_refinements = 2, 1
     options.triangulation.ignore_two_view_tracks = False
-    for name in ("init_max_error", "abs_pose_max_error", "filter_max_reproj_error"):
-        setattr(options.mapper, name, getattr(options.mapper, name) * graph.pixel)
-    options.triangulation.merge_max_reproj_error *= graph.pixel
-    options.triangulation.complete_max_reproj_error *= graph.pixel
     with _workspace(graph.thinned(150), seed) as (database, folder):
-        return _largest(pycolmap.incremental_mapping(database, folder, folder, options))
+        return _largest(pycolmap.incremental_mapping(database, folder, folder, options), graph)
 
 
 @contextmanager
@@ -83,13 +77,13 @@ def _workspace(graph: ViewGraph, seed: int) -> Iterator[tuple[Path, Path]]:
     """A database of the graph, and a folder to write in."""
     options = pycolmap.TwoViewGeometryOptions(detect_watermark=False)
     options.ransac.random_seed = seed
-    options.ransac.max_error = 2 * graph.pixel
+    options.ransac.max_error = 2
     # The matches are verified already, so a model that needs many trials is the wrong one.
     options.ransac.min_num_trials, options.ransac.max_num_trials = 20, 100
 
     def geometry(pair: Pair) -> Any:
         first, second = graph.views[pair.first], graph.views[pair.second]
-        views = to_lens(first), first.keypoints, to_lens(second), second.keypoints
+        views = to_lens(first), to_keypoints(first), to_lens(second), to_keypoints(second)
         return pycolmap.estimate_two_view_geometry(*views, pair.matches.astype(np.uint32), options)
 
     with quiet(), TemporaryDirectory(prefix="meshwright-", ignore_cleanup_errors=True) as folder:
@@ -100,5 +94,5 @@ def _workspace(graph: ViewGraph, seed: int) -> Iterator[tuple[Path, Path]]:
         yield path, Path(folder)
 
 
-def _largest(reconstructions: dict[int, Any]) -> tuple[Camera, ...]:
-    return max(map(to_cameras, reconstructions.values()), key=len, default=())
+def _largest(reconstructions: dict[int, Any], graph: ViewGraph) -> tuple[Camera, ...]:
+    return max((to_cameras(r, graph) for r in reconstructions.values()), key=len, default=())

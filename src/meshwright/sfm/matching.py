@@ -24,14 +24,20 @@ class DescriptorIndex:
 
     def __init__(self, descriptors: Array) -> None:
         vectors = unit(descriptors)
-        words = learn_words(vectors, max(1, len(vectors) // _CELL_SIZE), rounds=3)
-        labels = nearest_words(vectors, words)
+        words = (
+            learn_words(vectors, max(1, len(vectors) // _CELL_SIZE), rounds=3)
+            if len(vectors)
+            else vectors
+        )
+        labels = nearest_words(vectors, words) if len(vectors) else np.empty(0, int)
         self.words = words[np.unique(labels)]
         self.members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
         self.cells = [vectors[members] for members in self.members]
 
     def match(self, descriptors: Array) -> Array:
         """(M, 2) one-to-one rows of the index and of `descriptors` that pass the ratio test."""
+        if not self.cells:
+            return np.empty((0, 2), np.int32)
         queries = unit(descriptors)
         closeness = queries @ self.words.T
         cutoff = np.sort(closeness, axis=1)[:, -min(_CELLS_PROBED, len(self.words))]
@@ -55,21 +61,24 @@ class DescriptorIndex:
 
 
 def match_photo(
-    features: Sequence[Features], lenses: Sequence[Intrinsics], pixel: float
+    features: Sequence[Features], lenses: Sequence[Intrinsics], pixels: Sequence[float]
 ) -> tuple[Array, ...]:
-    """The verified (M, 2) matches of the first photo with each of the others."""
-    keypoints, descriptors, _ = features[0]
-    none = np.empty((0, 2), np.int32)
-    if len(keypoints) < MIN_MATCHES:
-        return (none,) * (len(features) - 1)
+    """The verified (M, 2) matches of the first photo with each of the others.
+
+    `pixels` are the sizes of the detector's pixels in each photo.
+    """
+    keypoints, descriptors, *_ = features[0]
     index, results = DescriptorIndex(descriptors), []
-    for (others, queries, _), lens in zip(features[1:], lenses[1:], strict=True):
-        matches = index.match(queries) if len(others) >= MIN_MATCHES else none
+    for (others, queries, *_), lens, pixel in zip(
+        features[1:], lenses[1:], pixels[1:], strict=True
+    ):
+        matches = index.match(queries)
         here, there = keypoints[matches[:, 0]], others[matches[:, 1]]
         # What stays in place is a watermark, dust or the room behind a turntable.
         moved = np.linalg.norm(here - there, axis=1) > _STILL_PIXELS * pixel
-        here, there = _straightened(here[moved], lenses[0]), _straightened(there[moved], lens)
-        results.append(matches[moved][_consistent(here, there, _EPIPOLAR_PIXELS * pixel)])
+        here = _straightened(here[moved], lenses[0]) / pixels[0]
+        there = _straightened(there[moved], lens) / pixel
+        results.append(matches[moved][_consistent(here, there, _EPIPOLAR_PIXELS)])
     return tuple(results)
 
 

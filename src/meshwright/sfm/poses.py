@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from meshwright.align.similarity import scale_of
 from meshwright.geometry import Array, Camera
+from meshwright.geometry.arrays import transformed
 
 
 def centred(cameras: Sequence[Camera]) -> tuple[list[Camera], Array]:
@@ -29,6 +31,12 @@ def moved_onto(cameras: Sequence[Camera], targets: Sequence[Camera]) -> list[Cam
     turn = Rotation.align_vectors(target, source)[0].as_matrix()
     centres = here @ turn.T * (spread_there / spread_here) + middle
     return [_posed(c, c.rotation @ turn.T, at) for c, at in zip(cameras, centres, strict=True)]
+
+
+def carried(cameras: Sequence[Camera], new_from_old: Array) -> list[Camera]:
+    """Cameras after a 3x4 similarity of the world."""
+    turn = new_from_old[:, :3] / scale_of(new_from_old)
+    return [_posed(c, c.rotation @ turn.T, transformed(new_from_old, c.centre)) for c in cameras]
 
 
 def _posed(camera: Camera, rotation: Array, centre: Array) -> Camera:

@@ -1,14 +1,17 @@
 """Points for posed cameras."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pycolmap
 
+from meshwright.compute import Workers
 from meshwright.geometry import Camera, SparseModel
 from meshwright.sfm.bridge import quiet, to_model, to_reconstruction
 from meshwright.sfm.graph import ViewGraph
+from meshwright.sfm.poses import centred
 from meshwright.sfm.strays import without_strays
 
 _MIN_DEGREES = 1.0
@@ -16,12 +19,23 @@ _LOOSE_PIXELS = 4.0
 _TIGHT_PIXELS = 2.0
 
 
-def place_points(graph: ViewGraph, cameras: Sequence[Camera]) -> SparseModel:
+def with_points(graph: ViewGraph, cameras: tuple[Camera, ...], workers: Workers) -> SparseModel:
     """Triangulate every match, with the cameras held fixed."""
+    local, middle = centred(cameras)
+    model = workers.keep("Placing points", _place_points, [graph], [local])[0]
+    return replace(model, cameras=cameras, points=model.points + middle)
+
+
+def matches_explained(model: SparseModel) -> int:
+    """A better judge of a model than the number of cameras, which misplaced ones raise too."""
+    return len(model.track_points) - len(model.points)
+
+
+def _place_points(graph: ViewGraph, cameras: Sequence[Camera]) -> SparseModel:
     with quiet():
         reconstruction = triangulated(graph, cameras)
-        solve(reconstruction, graph.pixel, iterations=3)
-        drop_outliers(reconstruction, graph.pixel)
+        solve(reconstruction, iterations=3)
+        drop_outliers(reconstruction)
         return without_strays(to_model(reconstruction, graph))
 
 
@@ -38,8 +52,9 @@ def triangulated(graph: ViewGraph, cameras: Sequence[Camera], slack: float = 1.0
             geometry = pycolmap.TwoViewGeometry(inlier_matches=pair.matches.astype(np.uint32))
             links.add_two_view_geometry(pair.first + 1, pair.second + 1, geometry)
     links.finalize()
-    tolerance = _LOOSE_PIXELS * slack * graph.pixel
-    degrees = np.degrees(tolerance / np.median([camera.intrinsics.focal for camera in cameras]))
+    tolerance = _LOOSE_PIXELS * slack
+    focals = [reconstruction.image(number).camera.mean_focal_length() for number in numbers]
+    degrees = np.degrees(tolerance / np.median(focals))
     options = pycolmap.IncrementalTriangulatorOptions(
         create_max_angle_error=degrees,
         continue_max_angle_error=degrees,
@@ -60,7 +75,7 @@ def triangulated(graph: ViewGraph, cameras: Sequence[Camera], slack: float = 1.0
     return reconstruction
 
 
-def solve(reconstruction: Any, pixel: float, *free: str, iterations: int = 15) -> float:
+def solve(reconstruction: Any, *free: str, slack: float = 1.0, iterations: int = 15) -> float:
     """Bundle-adjust in place, and return the robust cost.
 
     Points always move; `free` may add "poses", "distortion", "focal" and "centre".
@@ -75,7 +90,7 @@ def solve(reconstruction: Any, pixel: float, *free: str, iterations: int = 15) -
         print_summary=False,
     )
     options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
-    options.ceres.loss_function_scale = pixel
+    options.ceres.loss_function_scale = slack
     solver = options.ceres.solver_options
     solver.num_threads, solver.max_num_iterations, solver.function_tolerance = 1, iterations, 1e-4
     config = pycolmap.BundleAdjustmentConfig()
@@ -87,6 +102,6 @@ def solve(reconstruction: Any, pixel: float, *free: str, iterations: int = 15) -
     return summary.ceres_summary.final_cost
 
 
-def drop_outliers(reconstruction: Any, pixel: float) -> None:
+def drop_outliers(reconstruction: Any, slack: float = 1.0) -> None:
     manager = pycolmap.ObservationManager(reconstruction)
-    manager.filter_all_points3D(_TIGHT_PIXELS * pixel, _MIN_DEGREES)
+    manager.filter_all_points3D(_TIGHT_PIXELS * slack, _MIN_DEGREES)

@@ -8,7 +8,7 @@ from meshwright.geometry import Array, Camera
 from meshwright.geometry.arrays import normalised
 
 
-def estimate_up(cameras: Sequence[Camera]) -> Array:
+def estimate_up(cameras: Sequence[Camera], points: Array | None = None) -> Array:
     """The world's up as a unit vector.
 
     People keep a camera's x axis level however they pitch it, so up is square to all of those

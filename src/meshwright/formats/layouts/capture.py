@@ -1,7 +1,7 @@
 """Telling a folder's layout, and opening its photos with their cameras."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from meshwright.formats.layouts.detect import find_sources
 from meshwright.formats.layouts.fit import fit_camera, implied_size, reassemble
 from meshwright.formats.layouts.listing import IncompleteError, Listing
 from meshwright.formats.layouts.masks import find_masks
+from meshwright.formats.layouts.media import is_media, sort_media
 from meshwright.formats.photos import find_photos, is_output, name_in, open_photos, read_header
+from meshwright.formats.video import Video, open_video
 from meshwright.geometry import Photo, SparseModel
 
 
@@ -27,6 +29,8 @@ class Capture:
     notes: list[str]
     rough_focal: bool = False
     """Whether the layout gives no focal length, so that `model` has a guess that needs refining."""
+    videos: Sequence[Video] = ()
+    """Checked, but not among `photos`: see `formats.keyframes`."""
 
 
 def open_capture(
@@ -63,12 +67,22 @@ def open_capture(
     if unusable and use_cameras:
         causes = "; ".join(map(str, unusable))
         raise InputError(f"{causes}. Mend that, or ignore the cameras with --cameras estimate")
-    paths = find_photos(root, [*skip, masks] if masks else skip)
-    if not paths:
-        raise InputError(f"{root}: has no photos (JPEG, PNG, TIFF, HEIC, WebP, BMP or PPM)")
-    photos, left_out = open_photos(root, paths, workers, find_masks(root, paths, masks))
-    _require_photos(root, photos, left_out)
-    return Capture(photos, None, "photos", left_out, notes)
+    files = find_photos(root, [*skip, masks] if masks else skip, is_media)
+    if not files:
+        raise InputError(f"{root}: has no photos (JPEG, PNG, TIFF, HEIC, WebP, BMP, PPM) or videos")
+    return replace(open_files(root, files, workers, masks), notes=notes)
+
+
+def open_files(
+    root: Path, files: Sequence[Path], workers: Workers | None = None, masks: Path | None = None
+) -> Capture:
+    """Open photos and videos that have no cameras, and name them by their path in `root`."""
+    paths, clips, undeveloped = sort_media(root, files)
+    videos = [open_video(clip, name_in(root, clip)) for clip in clips]
+    photos, left_out = open_photos(root, paths, workers, find_masks(root, paths, masks, not videos))
+    if not videos:
+        _require_photos(root, photos, left_out)
+    return Capture(photos, None, "photos", left_out | undeveloped, [], videos=videos)
 
 
 def _open_listing(

@@ -7,7 +7,7 @@ from pathlib import Path
 from meshwright.errors import InputError
 from meshwright.formats.layouts.colmap import COLMAP, ETH3D
 from meshwright.formats.layouts.idr import IDR
-from meshwright.formats.layouts.listing import IncompleteError, Layout, files_in
+from meshwright.formats.layouts.listing import IncompleteError, Layout, Listing, files_in
 from meshwright.formats.layouts.llff import LLFF
 from meshwright.formats.layouts.middlebury import MIDDLEBURY
 from meshwright.formats.layouts.mvsnet import MVSNET
@@ -38,6 +38,11 @@ def read_cameras(path: Path) -> SparseModel:
 
     The photos need not exist. Cameras whose photos do are named by their path in the data set.
     """
+    return read_listing(path).model
+
+
+def read_listing(path: Path) -> Listing:
+    """As `read_cameras`, with what else the files say."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -55,7 +60,7 @@ def read_cameras(path: Path) -> SparseModel:
             continue
         pairs = zip(listing.model.cameras, listing.paths, strict=True)
         cameras = (replace(c, name=name_in(root, photo)) if photo else c for c, photo in pairs)
-        return replace(listing.model, cameras=tuple(cameras))
+        return replace(listing, model=replace(listing.model, cameras=tuple(cameras)))
     names = ", ".join(layout.name for layout in LAYOUTS)
     raise errors[0] if errors else InputError(f"{path}: has no cameras in a known layout ({names})")
 

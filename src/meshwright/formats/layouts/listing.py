@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meshwright.errors import InputError
-from meshwright.formats.photos import is_photo
+from meshwright.formats.photos import KEYFRAMES, is_photo
 from meshwright.geometry import SparseModel
 
 PHOTO_FOLDERS = ("images", "image", "rgb")
@@ -79,7 +79,7 @@ def locate(names: Iterable[str], folders: Sequence[Path]) -> list[Path | None]:
 def usual_folders(root: Path) -> list[Path]:
     """Where a data set keeps its photos. Reduced copies serve where the originals are absent."""
     reduced = sorted(root.glob("images_[0-9]*"), key=_natural)
-    return [*(root / name for name in PHOTO_FOLDERS), root, *reduced]
+    return [*(root / name for name in PHOTO_FOLDERS), root, *reduced, root / KEYFRAMES]
 
 
 def files_in(folder: Path, pattern: str) -> list[Path]:

@@ -114,10 +114,13 @@ def _lens(frame: Mapping[str, Any]) -> tuple[str, tuple[float, ...]]:
     return ("OPENCV", values[:4]) if any(values) else ("PINHOLE", ())
 
 
-def write_transforms(model: SparseModel, path: Path, photos: Path | None = None) -> None:
+def write_transforms(
+    model: SparseModel, path: Path, photos: Path | None = None, upright: bool = True
+) -> None:
     """Write the cameras for nerfstudio. `photos` is the folder that their names are paths in.
 
-    That is the file's own folder unless given.
+    That is the file's own folder unless given. `upright` says that the cameras are those of the
+    photos after EXIF orientation.
     """
     path = Path(path)
     lenses = [_lens_entries(camera.intrinsics) for camera in model.cameras]
@@ -129,7 +132,7 @@ def write_transforms(model: SparseModel, path: Path, photos: Path | None = None)
         own = {key: value for key, value in lens.items() if key not in shared}
         frames.append({"file_path": name, **own, "transform_matrix": matrix})
     with atomic_path(path) as temporary:
-        temporary.write_text(json.dumps({**shared, "upright": True, "frames": frames}, indent=1))
+        temporary.write_text(json.dumps({**shared, "upright": upright, "frames": frames}, indent=1))
 
 
 def _lens_entries(lens: Intrinsics) -> dict[str, Any]:
