@@ -29,6 +29,8 @@ FINEST = 2
 COARSE_ROUNDS, FINE_ROUNDS = 120, 30
 TOLL, LEAST_TOLL = 2.0, 0.1
 """The toll for a voxel's face of surface: without any vote, and with very many."""
+MARGIN, MASKED_MARGIN = 0.06, 0.25
+"""Around the points, in their longest extent. Silhouettes find plain parts, which have no point."""
 UNLIKE = 0.65
 """Where the cost around a pixel is higher it is dropped, unless silhouettes vouch for it."""
 
@@ -65,7 +67,8 @@ def _lay_out(rig: Rig, voxels: float) -> tuple[Lattice, int]:
     pairs = zip(rig.cameras, rig.plans, strict=True)
     widths = [np.median(c.project(plan.seeds)[1]) / c.intrinsics.focal for c, plan in pairs]
     pixel, points = float(np.median(widths)), np.concatenate([plan.seeds for plan in rig.plans])
-    lattice = Lattice.around(points, voxels, FINEST * pixel)
+    margin = MASKED_MARGIN if any(photo.read_mask for photo in rig.photos) else MARGIN
+    lattice = Lattice.around(points, margin, voxels, FINEST * pixel)
     octave = round(math.log2(lattice.voxel / pixel / 2))
     return lattice, min(octave, rig.work.passes[0][0].octave - 1)
 
@@ -98,7 +101,9 @@ def _look(
     level, unit = pyramid.level(0, stride), pyramid.unit(0)
     planes = solid.planes(pyramid.camera, stride, stride, unit)
     kept = pyramid.unmasked(stride) & (planes[..., DISPARITY] > 0)
-    sweep(level, planes, kept, 1)
+    slid = planes.copy()
+    marked = sweep(level, slid, kept, 1) > 0.5
+    planes[marked] = slid[marked]
     polish(CpuMatcher(level, planes.reshape(-1, 4)), kept, 2)
     sweep(level, planes, kept, 0)
     result = Estimate(planes, stride, unit)

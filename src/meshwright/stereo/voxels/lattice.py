@@ -9,8 +9,6 @@ from meshwright.geometry import Array, Camera
 
 STRAYS = 0.5
 """The percentage of the points that may lie beyond each face, before the margin is added."""
-MARGIN = 0.06
-"""On every side, as a share of the longest edge."""
 
 
 def slabs(volume: Array) -> tuple[list[int], list[int]]:
@@ -31,13 +29,16 @@ class Lattice:
     shape: tuple[int, ...]
 
     @staticmethod
-    def around(points: Array, most_voxels: float, least_voxel: float) -> "Lattice":
-        """Along the points' principal axes, the longest last, with an even count on each."""
+    def around(points: Array, margin: float, most_voxels: float, least_voxel: float) -> "Lattice":
+        """Along the points' principal axes, the longest last, with an even count on each.
+
+        `margin` is added on every side, as a share of the longest edge.
+        """
         centre = np.median(points, axis=0)
         reach = np.linalg.norm(points - centre, axis=1)
         axes = np.linalg.eigh(np.cov(points[reach <= np.percentile(reach, 90)].T))[1]
         low, high = np.percentile((points - centre) @ axes, [STRAYS, 100 - STRAYS], axis=0)
-        margin = max(MARGIN * (high - low).max(), 8 * least_voxel)
+        margin = max(margin * (high - low).max(), 8 * least_voxel)
         edges = high - low + 2 * margin
         voxel = max(least_voxel, float(np.cbrt(edges.prod() / most_voxels)))
         shape = tuple(2 * int(np.ceil(edge / voxel / 2)) for edge in edges)

@@ -1,5 +1,6 @@
 """Adds the views' votes up in the voxels."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -13,10 +14,8 @@ from meshwright.stereo.voxels.votes import Ballot
 
 THICKNESS = F(4)
 """Voxels behind a vote that are taken to be solid."""
-OUTSIDE = 2.0
-"""The votes for empty space that a ray outside a silhouette casts."""
-BALLOON = 0.7
-"""The votes for solid of a voxel that lies within all silhouettes."""
+BALLOON = 0.3
+"""A voxel within all silhouettes gets this many votes for solid, times the root of their number."""
 
 
 def is_silhouette(mask: Array) -> bool:
@@ -34,10 +33,11 @@ def count_votes(
     inside most of them leans to solid, which gives a plain object the shape of its visual hull.
     """
     surface, empty = np.zeros((2, *lattice.shape), np.float32)
-    silhouettes = sum(outlined)
-    empty += BALLOON if silhouettes else 0
+    balloon = BALLOON * math.sqrt(sum(outlined))
+    inside, outside = -2 * balloon / max(sum(outlined), 1), 3 * balloon
+    empty += balloon
     for ballot, is_outlined in zip(ballots, outlined, strict=True):
-        bias = np.where(ballot.unmasked, -2 * BALLOON / max(silhouettes, 1), OUTSIDE) * is_outlined
+        bias = np.where(ballot.unmasked, inside, outside) * is_outlined
         rays = np.dstack([ballot.depth / lattice.voxel, ballot.facing, ballot.weight, bias])
         matrix = lattice.projection(ballot.camera)
         add = partial(_add_votes, matrix.astype("f4"), rays.astype("f4"), surface, empty)

@@ -21,8 +21,6 @@ BAND = 3
 """Pixels to either side of a coarser surface that are searched first."""
 GOOD, POOR = 0.4, 0.7
 """A vote counts fully up to the first cost, and not at all from the second."""
-DISTINCT = 0.15
-"""To count fully it also has to lie this far under its ray's mean cost, as the sky's does not."""
 LEAST_FACING = 0.15
 
 
@@ -54,18 +52,18 @@ def vote(
     if coarser:
         planes = coarser.planes(pyramid.camera, step.spacing, step.stride, unit)
     planes[..., COST] = 2
-    usual = sweep(level, planes, wanted & (planes[..., DISPARITY] > 0), BAND)
+    trust = sweep(level, planes, wanted & (planes[..., DISPARITY] > 0), BAND)
 
     anywhere, lost = np.zeros_like(planes), wanted & (planes[..., COST] > GOOD)
     anywhere[..., DISPARITY] = (level.nearest + level.farthest) / 2
-    overall = sweep(level, anywhere, lost, int(level.nearest - level.farthest) // 2 + 1)
+    reach = int(level.nearest - level.farthest) // 2 + 1
+    trust[lost] = sweep(level, anywhere, lost, reach)[lost]
     better = lost & (anywhere[..., COST] < planes[..., COST] - 0.1)
-    planes[better], usual[lost] = anywhere[better], overall[lost]
+    planes[better] = anywhere[better]
 
     matcher = CpuMatcher(level, planes.reshape(-1, 4))
     search_planes(matcher, wanted, step, seed)
-    weight = np.clip((POOR - planes[..., COST]) / (POOR - GOOD), 0, 1)
-    weight *= np.clip((usual - planes[..., COST]) / DISTINCT, 0, 1)
+    weight = trust * np.clip((POOR - planes[..., COST]) / (POOR - GOOD), 0, 1)
     polish(matcher, weight > 0)
 
     found = unchecked(pyramid.camera, Estimate(planes, step.spacing, unit))
