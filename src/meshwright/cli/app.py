@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import warnings
 from typing import Annotated
 
 import typer
@@ -10,14 +11,17 @@ import typer
 from meshwright import __version__
 from meshwright.cli.demo import demo
 from meshwright.cli.evaluate import evaluate
+from meshwright.cli.learning import predict, train
 from meshwright.cli.methods import methods
+from meshwright.cli.models import convert, render, texture, view
 from meshwright.cli.reconstruct import reconstruct
 from meshwright.cli.screen import tell
 from meshwright.cli.stereo import stereo
 from meshwright.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (reconstruct, stereo, demo, evaluate, methods):
+_COMMANDS = reconstruct, view, convert, texture, render, evaluate, stereo, train, predict
+for command in (*_COMMANDS, demo, methods):
     app.command()(command)
 
 
@@ -47,10 +51,14 @@ def main(arguments: list[str] | None = None) -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
-        app(arguments, prog_name="meshwright")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *where, **_: tell(
+                f"Warning: {message}", "yellow"
+            )
+            app(arguments, prog_name="meshwright")
     except InputError as error:
         _fail(2, str(error))
-    except OSError as error:
+    except (OSError, FloatingPointError) as error:
         _fail(1, str(error))
     except MemoryError:
         _fail(1, "out of memory. Try a lower --quality, a --box or fewer --threads.")

@@ -199,8 +199,8 @@ def _text_points(source: _Lines) -> Iterator[bytes]:
         yield struct.pack("<q3d3Bd", int(row[0]), *map(float, row[1:4]), *map(int, row[4:7]), 0)
 
 
-def write_colmap(model: SparseModel, folder: Path) -> None:
-    """Write a binary model, whose cameras are those of the upright photos."""
+def write_colmap(model: SparseModel, folder: Path, upright: bool = True) -> None:
+    """Write a binary model. `upright` marks its cameras as those of the upright photos."""
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
     distinct = dict.fromkeys(camera.intrinsics for camera in model.cameras)
@@ -208,7 +208,9 @@ def write_colmap(model: SparseModel, folder: Path) -> None:
     parts = _lens_records(lenses), _image_records(model, lenses), _point_records(model)
     for part, records in zip(_PARTS, map(list, parts), strict=True):
         (folder / f"{part}.bin").write_bytes(struct.pack("<Q", len(records)) + b"".join(records))
-    (folder / UPRIGHT_MARK).write_bytes(b"These cameras see the photos after EXIF orientation.\n")
+    if upright:
+        note = b"These cameras see the photos after EXIF orientation.\n"
+        (folder / UPRIGHT_MARK).write_bytes(note)
 
 
 def _lens_records(lenses: dict[Intrinsics, int]) -> Iterator[bytes]:

@@ -11,13 +11,16 @@ from PIL import Image
 from meshwright.errors import InputError
 from meshwright.formats import shapes, srgb
 from meshwright.formats.atomic import atomic_path
+from meshwright.formats.beside import Beside
+from meshwright.formats.names import numbered
 from meshwright.formats.reading import reading
 from meshwright.geometry import Array, Mesh, PointCloud, Texture
-from meshwright.geometry.arrays import transformed
+from meshwright.geometry.arrays import normalised, transformed
 from meshwright.geometry.welding import welded
 
 _GREY = np.full(3, 200, np.uint8)
-_COLOURS = "unrounded_colours"
+COLOURS = "unrounded_colours"
+"""The key in a part's metadata for vertex colours that trimesh would spoil or drop."""
 
 
 def read_exchange(path: Path) -> Mesh | PointCloud:
@@ -26,9 +29,22 @@ def read_exchange(path: Path) -> Mesh | PointCloud:
         kind, data = path.suffix[1:].lower(), path.read_bytes()
         if kind != "stl" or len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
             data = _tidied(data)
-        beside = trimesh.resolvers.FilePathResolver(str(path))
-        scene = trimesh.load_scene(io.BytesIO(data), kind, beside, process=False)
-        return _as_shape(scene, kind, np.eye(4), {})
+        scene = trimesh.load_scene(io.BytesIO(data), kind, _Resolver(path), process=False)
+        if kind == "off" and data.lstrip().startswith(b"COFF"):
+            for part in scene.geometry.values():
+                part.metadata[COLOURS] = _off_colours(data, len(part.vertices))
+        return as_shape(scene, {}, weld=kind != "off")
+
+
+class _Resolver(Beside, trimesh.resolvers.FilePathResolver):
+    """trimesh checks the type."""
+
+
+def _off_colours(data: bytes, count: int) -> Array | None:
+    rows = [words for line in data.splitlines() if (words := line.partition(b"#")[0].split())]
+    first = 1 if len(rows[0]) > 1 else 2  # The counts may follow the keyword on its line.
+    table = [row[3:6] for row in rows[first : first + count]]
+    return srgb.as_bytes(np.array(table, float)) if {*map(len, table)} == {3} else None
 
 
 def _tidied(data: bytes) -> bytes:
@@ -40,19 +56,26 @@ def _tidied(data: bytes) -> bytes:
     return "\n".join(" ".join(line.split()) for line in lines).encode()
 
 
-def read_gltf_scene(path: Path, world_from_file: Array, frame: dict[str, Any]) -> Mesh | PointCloud:
+def read_gltf_scene(path: Path, notes: dict[str, Any]) -> Mesh | PointCloud:
     with path.open("rb") as file:
-        found = trimesh.exchange.gltf.load_glb(file, trimesh.resolvers.FilePathResolver(str(path)))
+        found = trimesh.exchange.gltf.load_glb(file, _Resolver(path))
     for part in found["geometry"].values():
         # trimesh would round linear colours to 8 bits, which is too coarse for the dark ones.
-        part.setdefault("metadata", {})[_COLOURS] = part.get("vertex_colors")
-    return _as_shape(trimesh.load_scene(found), "glb", world_from_file, frame)
+        part.setdefault("metadata", {})[COLOURS] = part.get("vertex_colors")
+    return as_shape(trimesh.load_scene(found), notes, linear=True)
 
 
-def _as_shape(
-    scene: Any, kind: str, world_from_file: Array, frame: dict[str, Any]
+def as_shape(
+    scene: Any, notes: dict[str, Any], *, linear: bool = False, weld: bool = True
 ) -> Mesh | PointCloud:
-    """All of a file's meshes as one, or else its points. Vertices split at seams are joined."""
+    """All of a file's meshes as one, or else its points.
+
+    `notes` describe its frame, and any `glb_from_world` to undo. `linear` is of its plain colours.
+    `weld` joins the vertices that are split at seams.
+    """
+    world_from_file = np.linalg.inv(notes.get("glb_from_world", np.eye(4)))
+    if "glb_from_world" in notes and not notes.get("up"):
+        notes = notes | {"up": normalised(world_from_file[:3, 1]).tolist()}
     nodes = [scene.graph[name] for name in scene.graph.nodes_geometry]
     placed = [(world_from_file @ pose, scene.geometry[name]) for pose, name in nodes]
     meshes = [(pose, part) for pose, part in placed if len(getattr(part, "faces", ()))]
@@ -60,8 +83,8 @@ def _as_shape(
     if not placed:
         raise ValueError("it has no faces and no points")
     world = np.vstack([transformed(pose, np.asarray(part.vertices)) for pose, part in placed])
-    points, local = shapes.localise(world, frame)
-    parts, linear = [part for _, part in placed], kind == "glb"
+    points, local = shapes.localise(world, notes)
+    parts = [part for _, part in placed]
     if not meshes:
         return PointCloud(points, colours=_colours(parts, linear), frame=local)
 
@@ -76,7 +99,7 @@ def _as_shape(
     joined = np.vstack([own + first for own, first in zip(faces, firsts, strict=True)])
     colours = None if texture else _colours(parts, linear)
     mesh = Mesh(points, joined, colours, texture, frame=local)
-    return mesh if kind == "off" else welded(mesh)
+    return welded(mesh) if weld else mesh
 
 
 def _to_srgb(values: Any, linear: bool) -> Array:
@@ -87,7 +110,7 @@ def _to_srgb(values: Any, linear: bool) -> Array:
 
 def _plain_colours(part: Any, linear: bool) -> Array | None:
     """A part's colour for each vertex or for all, where it has no image."""
-    visual, unrounded = part.visual, part.metadata.get(_COLOURS)
+    visual, unrounded = part.visual, part.metadata.get(COLOURS)
     if isinstance(unrounded, np.ndarray):
         return _to_srgb(unrounded, linear)
     if visual.kind in ("vertex", "face") and len(visual.vertex_colors):
@@ -139,8 +162,8 @@ def _texture(parts: list[Any], faces: list[Array], linear: bool) -> Texture | No
         else:
             if key not in pages:
                 pages[key] = np.asarray(image.convert("RGB"))
-            corners = _flipped(np.asarray(part.visual.uv))[own]
-            # Our pages do not repeat, so a face in another tile is moved into the first.
+            corners = shapes.flipped(np.nan_to_num(part.visual.uv))[own]
+            # A face in another tile of the image is moved into the first.
             tile = np.floor(corners.mean(axis=1, keepdims=True))
             inside = ((corners >= 0) & (corners <= 1)).all(axis=1, keepdims=True)
             uv.append(np.where(inside, corners, corners - tile))
@@ -148,21 +171,12 @@ def _texture(parts: list[Any], faces: list[Array], linear: bool) -> Texture | No
     return Texture(tuple(pages.values()), np.vstack(uv, dtype=np.float32), np.hstack(face_pages))
 
 
-def _flipped(uv: Array) -> Array:
-    """trimesh counts v from the bottom."""
-    return uv * (1.0, -1.0) + (0.0, 1.0)
-
-
-def write_exchange(shape: Mesh | PointCloud, path: Path) -> None:
-    """An OBJ, STL or OFF file in world coordinates. Only OBJ keeps colours and textures."""
+def write_exchange(shape: Mesh, path: Path) -> None:
+    """An OBJ or STL file in world coordinates. Only OBJ keeps colours and textures."""
     kind = path.suffix[1:].lower()
-    if not isinstance(shape, Mesh):
-        raise InputError(f"{path}: {kind.upper()} is for meshes; save a point cloud as .ply")
     if kind == "stl" and any(shape.frame.origin):
         raise InputError(f"{path}: STL's float32 cannot hold these coordinates; save as .ply")
-    world = shape.frame.to_world(shape.vertices)
-    # Enough decimals for float32 at the shape's own size.
-    digits = max(0, 9 - int(np.log10(np.abs(shape.vertices).max(initial=0) or 1)))
+    world, digits = shape.frame.to_world(shape.vertices), shapes.decimals(shape.vertices)
     if kind == "obj" and shape.texture is not None:
         return _write_textured_obj(shape, world, path, digits)
     mesh = trimesh.Trimesh(world, shape.faces, vertex_colors=shape.colours, process=False)
@@ -173,15 +187,16 @@ def write_exchange(shape: Mesh | PointCloud, path: Path) -> None:
 
 def _write_textured_obj(mesh: Mesh, world: Array, path: Path, digits: int) -> None:
     """NAME.obj, with NAME.mtl and NAME_0.png and so on beside it."""
-    stem, scene = "_".join(path.stem.split()), trimesh.Scene()
-    for index, (page, vertices, uv, faces) in enumerate(shapes.texture_parts(mesh)):
+    parts = list(shapes.texture_parts(mesh))
+    stem, scene = _free_stem(path, len(parts)), trimesh.Scene()
+    for index, (page, vertices, uv, faces) in enumerate(parts):
         material = trimesh.visual.material.SimpleMaterial(
             Image.fromarray(page),
             diffuse=[255] * 4,
             specular=[0, 0, 0, 255],
             name=f"{stem}_{index}",
         )
-        visual = trimesh.visual.TextureVisuals(_flipped(uv), material)
+        visual = trimesh.visual.TextureVisuals(shapes.flipped(uv), material)
         scene.add_geometry(trimesh.Trimesh(world[vertices], faces, visual=visual, process=False))
     text, beside = trimesh.exchange.obj.export_obj(
         scene, include_normals=False, return_texture=True, mtl_name=f"{stem}.mtl", digits=digits
@@ -189,3 +204,18 @@ def _write_textured_obj(mesh: Mesh, world: Array, path: Path, digits: int) -> No
     for name, data in {**beside, path.name: text.encode()}.items():
         with atomic_path(path.with_name(name)) as temporary:
             temporary.write_bytes(data)
+
+
+def _free_stem(path: Path, pages: int) -> str:
+    """For the files beside an OBJ. Only those of the OBJ that is being replaced may be replaced."""
+    ends = [".mtl", *(f"_{page}.png" for page in range(pages))]
+    head = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(4096)
+    return next(
+        stem
+        for stem in numbered("_".join(path.stem.split()))
+        if f"mtllib {stem}.mtl".encode() in head
+        or not any(path.with_name(stem + end).exists() for end in ends)
+    )

@@ -1,6 +1,5 @@
 """Meshes and clouds as binary glTF."""
 
-import io
 import json
 import struct
 from os import PathLike
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from meshwright.errors import InputError
 from meshwright.formats import shapes, srgb
@@ -17,9 +15,8 @@ from meshwright.formats.reading import reading
 from meshwright.geometry import Array, Mesh, PointCloud
 from meshwright.geometry.arrays import transformed
 
-JPEG_QUALITY = 95
 _FLOAT, _UINT, _VERTICES, _INDICES, _POINTS = 5126, 5125, 34962, 34963, 0
-_LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
+_LINEAR, _TRILINEAR, _CLAMP, _REPEAT = 9729, 9987, 33071, 10497
 _UNLIT = "KHR_materials_unlit"
 
 
@@ -57,32 +54,33 @@ class _Document:
         layout = {"componentType": _UINT, "count": faces.size, "type": "SCALAR"}
         return self.add("accessors", bufferView=view, **layout)
 
-    def material(self, page: Array) -> int:
+    def texture(self, page: Array, uv: Array) -> int:
+        kind, data = shapes.encoded(page)
+        image = self.add("images", bufferView=self.view(memoryview(data)), mimeType=f"image/{kind}")
+        wrap = _CLAMP if uv.min() >= 0 and uv.max() <= 1 else _REPEAT
+        filters = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": wrap, "wrapT": wrap}
+        return self.add("textures", source=image, sampler=self.add("samplers", **filters))
+
+    def material(self, **surface: Any) -> int:
         """Photos hold their own lighting, so the material adds none."""
-        jpeg = io.BytesIO()
-        Image.fromarray(page).save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0)
-        image = self.add("images", bufferView=self.view(jpeg.getbuffer()), mimeType="image/jpeg")
-        texture = self.add("textures", source=image, sampler=0)
         self.json["extensionsUsed"] = [_UNLIT]
-        self.json["samplers"] = [
-            {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
-        ]
-        surface = {"baseColorTexture": {"index": texture}, "metallicFactor": 0}
+        surface["metallicFactor"] = 0
         return self.add(
             "materials", pbrMetallicRoughness=surface, doubleSided=True, extensions={_UNLIT: {}}
         )
 
-    def write(self, path: str | PathLike[str]) -> None:
+    def finish(self, primitives: list[dict], **placement: Any) -> list[bytes | memoryview]:
+        """The pieces of a file whose one node has these primitives."""
+        node = self.add("nodes", mesh=self.add("meshes", primitives=primitives), **placement)
+        self.json["scene"] = self.add("scenes", nodes=[node])
         self.add("buffers", byteLength=self.size)
         text = json.dumps(self.json, separators=(",", ":"), allow_nan=False).encode()
         text += b" " * (-len(text) % 4)
         total = 28 + len(text) + self.size
         if total >= 2**32:
-            raise InputError(f"{path}: a GLB holds at most 4 GB; use fewer faces, or PLY")
-        with atomic_path(path) as temporary, temporary.open("wb") as file:
-            file.write(struct.pack("<4sIII4s", b"glTF", 2, total, len(text), b"JSON") + text)
-            file.write(struct.pack("<I4s", self.size, b"BIN\0"))
-            file.writelines(self.chunks)
+            raise InputError("a GLB holds at most 4 GB; use fewer faces, or PLY")
+        head = struct.pack("<4sIII4s", b"glTF", 2, total, len(text), b"JSON") + text
+        return [head, struct.pack("<I4s", self.size, b"BIN\0"), *self.chunks]
 
 
 def write_glb(
@@ -99,12 +97,20 @@ def write_glb(
         points = transformed(glb_from_world, mesh.frame.to_world(points))
     elif any(mesh.frame.origin):
         placement["translation"] = list(map(float, mesh.frame.origin))
-    primitives = _primitives(document, mesh, points.astype(np.float32, copy=False))
-    node = document.add("nodes", mesh=document.add("meshes", primitives=primitives), **placement)
-    document.json["scene"] = document.add("scenes", nodes=[node])
     if extras:
         document.json["extras"] = extras
-    document.write(path)
+    primitives = _primitives(document, mesh, points.astype(np.float32, copy=False))
+    with atomic_path(path) as temporary, temporary.open("wb") as file:
+        file.writelines(document.finish(primitives, **placement))
+
+
+def unlit_glb(mesh: Mesh) -> bytes:
+    """For display: in its stored coordinates, and with vertex colours unlit as a texture is."""
+    document = _Document()
+    primitives = _primitives(document, mesh, mesh.vertices)
+    if mesh.texture is None:
+        primitives[0]["material"] = document.material()
+    return b"".join(document.finish(primitives))
 
 
 def _primitives(document: _Document, shape: Mesh | PointCloud, points: Array) -> list[dict]:
@@ -116,7 +122,9 @@ def _primitives(document: _Document, shape: Mesh | PointCloud, points: Array) ->
                     "TEXCOORD_0": document.vectors(uv),
                 },
                 "indices": document.indices(faces),
-                "material": document.material(page),
+                "material": document.material(
+                    baseColorTexture={"index": document.texture(page, uv)}
+                ),
             }
             for page, vertices, uv, faces in shapes.texture_parts(shape)
         ]
@@ -134,16 +142,27 @@ def read_glb(path: Path) -> Mesh | PointCloud:
     from meshwright.formats.exchange import read_gltf_scene
 
     with reading(path, "GLB"):
-        with path.open("rb") as file:
-            magic, _, total, length, _ = struct.unpack("<4sIII4s", file.read(20).ljust(20))
-            if magic != b"glTF":
-                raise ValueError("it has no glTF header")
-            if max(total, length) > path.stat().st_size:
-                raise ValueError("it is shorter than its header declares")
-            header = json.loads(file.read(length))
-        packed = {"KHR_draco_mesh_compression", "EXT_meshopt_compression"}
-        if packed & set(header.get("extensionsRequired", ())):
-            raise ValueError("its geometry is compressed; export it without compression")
-        extras = header["extras"] if isinstance(header.get("extras"), dict) else {}
-        world_from_glb = np.linalg.inv(extras.get("glb_from_world", np.eye(4)))
-        return read_gltf_scene(path, world_from_glb, extras)
+        return read_gltf_scene(path, _extras(path))
+
+
+def placement_of(path: Path) -> Array | None:
+    """The `glb_from_world` that a file records, if it is a GLB that has one."""
+    if path.suffix.lower() != ".glb":
+        return None
+    with reading(path, "GLB"):
+        found = _extras(path).get("glb_from_world")
+        return found and np.array(found, float)
+
+
+def _extras(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        magic, _, total, length, _ = struct.unpack("<4sIII4s", file.read(20).ljust(20))
+        if magic != b"glTF":
+            raise ValueError("it has no glTF header")
+        if max(total, length) > path.stat().st_size:
+            raise ValueError("it is shorter than its header declares")
+        header = json.loads(file.read(length))
+    packed = {"KHR_draco_mesh_compression", "EXT_meshopt_compression"}
+    if packed & set(header.get("extensionsRequired", ())):
+        raise ValueError("its geometry is compressed; export it without compression")
+    return header["extras"] if isinstance(header.get("extras"), dict) else {}

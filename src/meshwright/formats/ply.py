@@ -6,36 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
-from meshwright.errors import InputError
 from meshwright.formats import shapes
 from meshwright.formats.atomic import atomic_path
+from meshwright.formats.beside import Beside
 from meshwright.formats.ply_elements import TYPES, Column, Lists, read_elements
 from meshwright.formats.reading import reading
 from meshwright.formats.srgb import as_bytes
-from meshwright.geometry import Array, Frame, Mesh, PointCloud
+from meshwright.geometry import Array, Mesh, PointCloud, Texture
 
 _XYZ, _NORMAL, _RGB = ("x", "y", "z"), ("nx", "ny", "nz"), ("red", "green", "blue")
+_UV = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 FRAME_COMMENT = "meshwright frame "
 _TYPE_NAMES = {np.dtype(code): name for name, code in reversed(TYPES.items())}
 
 
 def write_ply(shape: Mesh | PointCloud, path: str | PathLike[str]) -> None:
     """In world coordinates: doubles if the frame has an origin. A texture becomes colours."""
-    vertex = _coordinates(shapes.positions(shape), shape.frame)
+    vertex = shapes.coordinates(shapes.positions(shape), shape.frame)
     if isinstance(shape, PointCloud) and shape.normals is not None:
         vertex.update(zip(_NORMAL, shape.normals.astype(np.float32, copy=False).T, strict=True))
     if (colours := shapes.vertex_colours(shape)) is not None:
         vertex.update(zip(_RGB, colours.T, strict=True))
-    for name, values in shape.attributes.items():
-        if name in vertex or name.split() != [name] or values.shape != vertex["x"].shape:
-            raise InputError(f"{path}: attribute {name!r} needs one new word, one value a point")
-        vertex[name] = _storable(values)
-
-    elements = [_element("vertex", vertex)]
+    elements = [_element("vertex", shapes.with_attributes(vertex, shape, path))]
     if isinstance(shape, Mesh):
         elements.append(_face_element(shape.faces))
     elif shape.viewpoints is not None:
-        elements.append(_element("viewpoint", _coordinates(shape.viewpoints, shape.frame)))
+        elements.append(_element("viewpoint", shapes.coordinates(shape.viewpoints, shape.frame)))
     header = "ply\nformat binary_little_endian 1.0\n"
     if frame := shapes.describe_frame(shape.frame):
         header += f"comment {FRAME_COMMENT}{json.dumps(frame)}\n"
@@ -46,29 +42,9 @@ def write_ply(shape: Mesh | PointCloud, path: str | PathLike[str]) -> None:
             rows.tofile(file)
 
 
-def _coordinates(points: Array, frame: Frame) -> dict[str, Array]:
-    world = frame.to_world(points) if any(frame.origin) else points.astype(np.float32, copy=False)
-    return dict(zip(_XYZ, world.T, strict=True))
-
-
-def _storable(values: Array) -> Array:
-    """PLY has no booleans, half floats or 64-bit integers."""
-    if values.dtype in _TYPE_NAMES:
-        return values
-    if values.dtype == bool:
-        return values.astype(np.uint8)
-    fits = values.dtype.kind in "iu" and np.array_equal(values, values.astype(np.int32))
-    return values.astype(np.int32 if fits else np.float64)
-
-
 def _element(name: str, columns: dict[str, Array]) -> tuple[str, Array]:
-    layout = [(key, values.dtype.newbyteorder("<")) for key, values in columns.items()]
-    rows = np.empty(len(columns["x"]), layout)
-    lines = f"element {name} {len(rows)}\n"
-    for key, values in columns.items():
-        rows[key] = values
-        lines += f"property {_TYPE_NAMES[values.dtype]} {key}\n"
-    return lines, rows
+    kinds = (f"property {_TYPE_NAMES[values.dtype]} {key}\n" for key, values in columns.items())
+    return f"element {name} {len(columns['x'])}\n{''.join(kinds)}", shapes.records(columns)
 
 
 def _face_element(faces: Array) -> tuple[str, Array]:
@@ -94,7 +70,8 @@ def read_ply(path: Path) -> Mesh | PointCloud:
         normals, colours = _take(vertex, _NORMAL), _colours(vertex)
         faces = shapes.checked_faces(_triangles(elements.get("face", {})), len(points))
         if len(faces):
-            return Mesh(points, faces, colours, None, vertex, frame)
+            texture = _texture(path, comments, vertex, elements["face"], faces)
+            return Mesh(points, faces, colours, texture, vertex, frame)
         viewpoints = _take(elements.get("viewpoint", {}), _XYZ)
         return PointCloud(
             points,
@@ -126,9 +103,29 @@ def _triangles(face: dict[str, Column]) -> Array:
     if not isinstance(polygons, Lists):
         return np.empty((0, 3), np.int32)
     lengths, corners = polygons
-    if (lengths == 3).all():
-        return corners.reshape(-1, 3)
-    counts = np.maximum(lengths - 2, 0)
-    first = np.repeat(np.cumsum(lengths) - lengths, counts)
-    step = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    return corners[np.column_stack([first, first + step + 1, first + step + 2])]
+    return corners.reshape(-1, 3) if (lengths == 3).all() else corners[shapes.fans(lengths)]
+
+
+def _texture(
+    path: Path, comments: list[str], vertex: dict[str, Array], face: dict[str, Column], faces: Array
+) -> Texture | None:
+    """As MeshLab and OpenMVS write one: `TextureFile` comments, and uv by corner or by vertex."""
+    names = [c.split(maxsplit=1)[-1] for c in comments if c.lower().startswith("texturefile ")]
+    if not names:
+        return None
+    pages = [page for name in names if (page := Beside(path).page(name)) is not None]
+    if len(pages) < len(names):
+        return None
+    counts = np.ones(len(faces), int)
+    if isinstance(listed := face.get("texcoord"), Lists):
+        uv = listed.values.reshape(-1, 2)[shapes.fans(listed.lengths // 2)]
+        counts = np.maximum(listed.lengths.astype(int) // 2 - 2, 0)
+    elif found := [pair for pair in _UV if vertex.keys() >= set(pair)]:
+        uv = np.column_stack([vertex.pop(name) for name in found[0]])[faces]
+    else:
+        return None
+    face_pages = np.repeat(face.get("texnumber", 0), counts if "texnumber" in face else len(faces))
+    if not len(uv) == len(face_pages) == len(faces) or face_pages.max() >= len(pages):
+        raise ValueError("its texture coordinates do not match its faces")
+    uv = np.nan_to_num(shapes.flipped(uv)).astype(np.float32)
+    return Texture(tuple(pages), uv, face_pages.clip(0).astype(np.int32))

@@ -1,16 +1,84 @@
 """Between our shapes and the arrays that files hold."""
 
+import io
 from collections.abc import Iterator
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
+from meshwright.errors import InputError
 from meshwright.geometry import Array, Frame, Mesh, PointCloud
+
+JPEG_QUALITY = 95
+LOSSLESS_TEXELS = 512 * 512
+"""Pages up to this size may be palettes, whose neighbouring texels JPEG would mix."""
 
 
 def positions(shape: Mesh | PointCloud) -> Array:
     return shape.vertices if isinstance(shape, Mesh) else shape.points
+
+
+def coordinates(points: Array, frame: Frame) -> dict[str, Array]:
+    """The columns x, y and z in the world: doubles if the frame has an origin."""
+    world = frame.to_world(points) if any(frame.origin) else points.astype(np.float32, copy=False)
+    return dict(zip("xyz", world.T, strict=True))
+
+
+def decimals(points: Array) -> int:
+    """Enough for float32 at the shape's own size."""
+    return max(0, 9 - int(np.log10(np.abs(points).max(initial=0) or 1)))
+
+
+def with_attributes(
+    columns: dict[str, Array], shape: Mesh | PointCloud, path: str | PathLike[str]
+) -> dict[str, Array]:
+    """The columns, and after them the shape's attributes in types that PLY and PCD have."""
+    for name, values in shape.attributes.items():
+        if name in columns or name.split() != [name] or values.shape != columns["x"].shape:
+            raise InputError(f"{path}: attribute {name!r} needs one new word, one value a point")
+    return columns | {name: _storable(values) for name, values in shape.attributes.items()}
+
+
+def _storable(values: Array) -> Array:
+    """With no booleans, half floats or 64-bit integers."""
+    if values.dtype.str[1:] in ("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"):
+        return values
+    if values.dtype == bool:
+        return values.astype(np.uint8)
+    fits = values.dtype.kind in "iu" and np.array_equal(values, values.astype(np.int32))
+    return values.astype(np.int32 if fits else np.float64)
+
+
+def records(columns: dict[str, Array]) -> Array:
+    """Little-endian rows."""
+    layout = [(name, values.dtype.newbyteorder("<")) for name, values in columns.items()]
+    rows = np.empty(len(columns["x"]), layout)
+    for name, values in columns.items():
+        rows[name] = values
+    return rows
+
+
+def fans(lengths: Array) -> Array:
+    """(F, 3) triangles over polygons of these lengths, as indices into all their corners."""
+    counts = np.maximum(lengths.astype(int) - 2, 0)
+    first = np.repeat(np.cumsum(lengths, dtype=int) - lengths, counts)
+    step = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.column_stack([first, first + step + 1, first + step + 2])
+
+
+def flipped(uv: Array) -> Array:
+    """Between our v and that of the formats that count it from the bottom."""
+    return uv * (1.0, -1.0) + (0.0, 1.0)
+
+
+def encoded(page: Array) -> tuple[str, bytes]:
+    """A texture page as a "png" or a "jpeg" file."""
+    kind, file = "png" if page[..., 0].size <= LOSSLESS_TEXELS else "jpeg", io.BytesIO()
+    Image.fromarray(page).save(file, kind, quality=JPEG_QUALITY, subsampling=0, compress_level=1)
+    return kind, file.getvalue()
 
 
 def describe_frame(frame: Frame) -> dict[str, Any]:
@@ -48,7 +116,8 @@ def vertex_colours(shape: Mesh | PointCloud) -> Array | None:
     colours = np.zeros((len(shape.vertices), 3), np.uint8)
     for page, vertices, uv, _ in texture_parts(shape):
         size = np.array(page.shape[1::-1])
-        columns, rows = np.clip((uv * size).astype(int), 0, size - 1).T
+        inside = np.where((uv < 0) | (uv > 1), uv % 1, uv)
+        columns, rows = np.clip((inside * size).astype(int), 0, size - 1).T
         colours[vertices] = page[rows, columns]
     return colours
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from meshwright.compute import Lazy, Workers, fingerprint
+from meshwright.compute import Lazy, Workers, fingerprint, select
 from meshwright.errors import InputError
 from meshwright.formats.sequences import Recording, is_sequence, open_recording
 from meshwright.fusion import fuse_tsdf
 from meshwright.fusion.growing import GrowingVolume, cell_for, fuse_frames
 from meshwright.fusion.points import surface_points
+from meshwright.fusion.uncertainty import estimate_uncertainty
 from meshwright.geometry import Box, DepthMap, Mesh, SparseModel
 from meshwright.geometry.recording import DepthFrame
 from meshwright.geometry.sensor import halvings
@@ -111,8 +112,11 @@ def _run_stages(
         return result
     mesh = stages.run("surface", mesh_of, volume, settings.faces, box, settings.until is None)
     del volume
+    keyframes = spaced(path[0], depth)
+    # Frames from one place share their errors, so only those that are apart count as evidence.
+    mesh = stages.run("uncertainty", estimate_uncertainty, mesh, select(depths, keyframes))
     if settings.until is None:
-        chosen = [frames[index] for index in spaced(path[0], depth)]
+        chosen = [frames[index] for index in keyframes]
         photos, cameras = [f.photo for f in chosen], [f.photo_camera for f in chosen]
         mesh = stages.run(
             "texture",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,15 @@ from meshwright.pipeline.job import Job, Outcome
 from meshwright.pipeline.result import Reconstruction
 from meshwright.pipeline.settings import Settings
 from meshwright.report import advise
+from meshwright.report.coverage import surface_facts, viewpoint_facts
+from meshwright.report.preview import Preview
 
 
-def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
+def summarise(job: Job, outcome: Outcome, preview: Preview | None = None) -> dict[str, Any]:
     result = outcome.result
     report = {
         "meshwright": __version__,
+        "inputs": [str(item.resolve()) for item in job.inputs if isinstance(item, Path)],
         "settings": asdict(job.settings),
         "methods": job.used,
         **outcome.facts,
@@ -27,6 +31,10 @@ def summarise(job: Job, outcome: Outcome) -> dict[str, Any]:
         "mesh": result.mesh and _mesh(result.mesh),
         "glb_from_world": outcome.glb_from_world,
     }
+    if preview and result.mesh:
+        report["surface"] = surface_facts(result.mesh, preview.stance)
+    if preview and "photos" in report:
+        report["viewpoints"] = viewpoint_facts(result.cameras, preview.stance)
     report = json.loads(json.dumps(report, default=lambda numpy_value: numpy_value.tolist()))
     return report | {"advice": advise(report)}
 

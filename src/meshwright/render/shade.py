@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from meshwright.geometry import Array, Camera, Mesh, Texture
-from meshwright.render.raster import Raster, interpolate, rasterise
+from meshwright.render.raster import interpolate, rasterise
 
 
 def render(
@@ -19,7 +19,8 @@ def render(
     covered = raster.faces >= 0
     picture = np.full((*covered.shape, 3), background, np.uint8)
     if mesh.texture and not clay:
-        _draw_texture(picture, raster, mesh.faces, mesh.texture)
+        uv = interpolate(raster, mesh.faces, mesh.texture.uv)
+        picture[covered] = look_up(mesh.texture, mesh.texture.face_pages[raster.faces[covered]], uv)
     elif mesh.colours is not None and not clay:
         picture[covered] = np.rint(interpolate(raster, mesh.faces, mesh.colours[mesh.faces]))
     else:
@@ -29,12 +30,15 @@ def render(
     return picture
 
 
-def _draw_texture(picture: Array, raster: Raster, faces: Array, texture: Texture) -> None:
-    covered = raster.faces >= 0
-    uv = np.zeros((*covered.shape, 2), np.float32)
-    uv[covered] = interpolate(raster, faces, texture.uv)
-    for index, page in enumerate(texture.pages):
-        texels = uv * np.array(page.shape[1::-1], np.float32) - 0.5
-        colours = cv2.remap(page, *cv2.split(texels), cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
-        mine = covered & (texture.face_pages[raster.faces] == index)
-        picture[mine] = colours[mine]
+def look_up(texture: Texture, pages: Array, uv: Array) -> Array:
+    """(N, 3) uint8 colours at (N, 2) coordinates on these (N,) pages, interpolated."""
+    colours = np.empty((len(uv), 3), np.uint8)
+    for index in np.flatnonzero(np.bincount(pages)):
+        page, rows = texture.pages[index], np.flatnonzero(pages == index)
+        size, own = np.array(page.shape[1::-1], np.float32), uv.take(rows, axis=0)
+        # OpenCV takes places as an image whose sides are below 32768.
+        columns = min(len(rows), 16384)
+        places = np.resize(own * size - 0.5, (-(-len(rows) // columns), columns, 2))
+        found = cv2.remap(page, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+        colours[rows] = found.reshape(-1, 3)[: len(rows)]
+    return colours

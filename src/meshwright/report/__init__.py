@@ -1,4 +1,4 @@
-"""What a run tells its user. Everything here works from the contents of report.json."""
+"""What a user is told and shown: the report, the viewer and notebook display."""
 
 from meshwright.report.advice import advise
 from meshwright.report.facts import headline, left_out

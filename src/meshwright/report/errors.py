@@ -10,19 +10,18 @@ from PIL import Image, ImageDraw, ImageFont
 from meshwright.formats.atomic import atomic_path
 from meshwright.geometry import Array, Mesh, PointCloud
 from meshwright.metrics.distances import f_score
+from meshwright.report.colours import ramp
 
 REACH = 3
 """Colours and curves go up to this many thresholds."""
 
-_RAMP = np.array([(40, 70, 190), (110, 200, 220), (250, 215, 80), (190, 25, 35)])
 _CURVES = {"precision": "#0072b2", "recall": "#d55e00", "F-score": "#222222"}
 _LEFT, _TOP, _WIDTH, _HEIGHT = 150, 120, 1360, 740
 
 
 def error_colours(errors: Array, threshold: float) -> Array:
     """(N, 3) uint8: blue at 0, cyan at one threshold, yellow at two and red from three."""
-    channels = [np.interp(errors / threshold, np.arange(REACH + 1), stops) for stops in _RAMP.T]
-    return np.rint(np.column_stack(channels)).astype(np.uint8)
+    return ramp(errors / (REACH * threshold))
 
 
 def coloured_by_error(

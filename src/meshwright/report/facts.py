@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from meshwright.geometry import Mesh, PointCloud
+from meshwright.report.markup import length
+from meshwright.report.survey import survey_lines
+
 _SOURCES = {"given": "as given", "refine": "given, then refined", "estimate": "estimated"}
 _SIDES = {
     "file": "as given",
@@ -19,15 +23,27 @@ def headline(report: dict[str, Any]) -> list[tuple[str, str]]:
     if "frames" in report:
         rows = _frames(report)
     rows += _scans(report["scans"]) if "scans" in report else []
+    rows += survey_lines(report)
     if report["cloud"]:
         rows.append(("Cloud", f"{report['cloud']['points']:,} points"))
     if mesh:
         rows.append(("Mesh", f"{mesh['faces']:,} faces, {mesh['vertices']:,} vertices"))
     if mesh and mesh["texture_pages"]:
         rows.append(("Texture", _pages(mesh["texture_pages"])))
+    if surface := report.get("surface"):
+        median, worst = (length(v, surface["unit"]) for v in surface["uncertainty"].values())
+        rows.append(("Uncertainty", f"median {median}; a tenth of the surface is over {worst}"))
     wall, cpu = (sum(s[key] for s in report["stages"]) for key in ("wall_seconds", "cpu_seconds"))
     peak = max(stage["peak_memory_mb"] for stage in report["stages"])
     return [*rows, ("Time", f"{wall:.1f} s, {cpu:.1f} s of CPU, at most {peak:,} MB")]
+
+
+def size_of(shape: Mesh | PointCloud) -> str:
+    return (
+        f"{len(shape.faces):,} faces"
+        if isinstance(shape, Mesh)
+        else f"{len(shape.points):,} points"
+    )
 
 
 def left_out(report: dict[str, Any]) -> dict[str, str]:

@@ -1,84 +1,158 @@
-"""report.html: one page with no scripts and nothing to fetch."""
+"""report.html: one file that fetches nothing, and names no folder of the user's."""
 
-from collections.abc import Iterable, Sequence
-from html import escape
+from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
+from meshwright.report.charts import bar, columns, plan
+from meshwright.report.document import document
 from meshwright.report.facts import headline, left_out
+from meshwright.report.markup import Html, joined, table, tag
+from meshwright.report.preview import Preview
+from meshwright.report.verdicts import ERROR, Verdict, verdicts, word_for
 
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>meshwright report</title>
-<style>
-:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
-body { max-width: 50rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin: 2rem 0 .4rem; font-size: 1.15rem }
-table { border-collapse: collapse; width: 100% }
-th, td { padding: .25rem .6rem; border-bottom: 1px solid #8884; text-align: left }
-td { overflow-wrap: anywhere; font-variant-numeric: tabular-nums }
-.figures :is(th, td):not(:first-child) { text-align: right }
-</style>
-<h1>meshwright report</h1>
-"""
+Report = dict[str, Any]
+_PATHS = ("masks", "control", "checkpoint", "intrinsics")
 
 
-def to_html(report: dict[str, Any]) -> str:
-    settings = {"meshwright": report["meshwright"], "input": report["layout"]}
-    settings |= {name: value for name, value in report["settings"].items() if value is not None}
-    settings |= {f"{stage} method": name for stage, name in report["methods"].items()}
+def to_html(report: Report, preview: Preview | None = None) -> str:
+    names = [PurePath(path).name for path in report.get("inputs", ())]
+    title = names[0] + " and more" * (len(names) > 1) if names else "Reconstruction"
+    views = [v for v in report.get("views", ()) if v["reprojection_error"] is not None]
+    errors = [(v["name"], e := v["reprojection_error"], word_for(e, ERROR)) for v in views]
+    layout = preview and preview.cameras and plan(preview, {name: w for name, _, w in errors})
     files = [(file["path"], f"{file['bytes'] / 1e6:.2f}") for file in report["files"]]
-    sections = {
-        "Result": _table((), headline(report)),
-        "Advice": _list(report["advice"]),
-        "Notes": _list(report["notes"]),
-        "Left out": _table((), left_out(report).items()),
-        "Stages": _table(
-            ("Stage", "Wall, s", "CPU, s", "Peak memory, MB"), map(_stage, report["stages"])
+    main = [
+        preview.html() if preview else "",
+        tag("div", [_card(verdict) for verdict in verdicts(report)], class_="cards"),
+        _section("Advice", _list(report["advice"] or ["Nothing in the capture stands out."])),
+        _section("Notes", _list(report["notes"])),
+        _section("Left out", table((), left_out(report).items())),
+        _section("Result", table((), headline(report))),
+        _pair(
+            _section("Cameras", layout, "From above, with the front at the bottom."),
+            _section("Coverage", _coverage(report.get("surface") or {})),
         ),
-        "Photos used": _table(
-            ("Photo", "Points", "Reprojection error, px", "Depth found"),
-            map(_view, report.get("views", ())),
+        _section(
+            "Reprojection error",
+            errors and columns(errors, "px"),
+            "How far each photo's camera misses its points. Point at a column for its name.",
         ),
-        "Overlaps": _table(
-            ("Scan", "And", "Overlap", "Residual"),
-            map(_link, report.get("scans", {}).get("links", ())),
-        ),
-        "Files": _table(("File", "MB"), files),
-        "Settings": _table((), settings.items()),
+        _section("Targets", _targets(report.get("survey") or {}), "Errors are in centimetres."),
+        _section("Overlaps", _overlaps(report.get("scans", {}).get("links", ()))),
+        _section("Time and memory", _stages(report["stages"])),
+        _folded("Photos used", _views(report.get("views", ()))),
+        _folded("Files", table(("File", "MB"), files)),
+        _folded("Settings", table((), _settings(report).items())),
+    ]
+    header = tag(
+        "header", tag("h1", title), tag("p", f"A report by meshwright {report['meshwright']}")
+    )
+    body = tag("body", header, tag("main", main))
+    return document(f"{title}: meshwright report", body, with_preview=preview is not None)
+
+
+def _section(title: str, content: object, hint: str = "") -> Html:
+    """Nothing if there is no content."""
+    below = tag("p", hint, class_="hint") if hint else ""
+    return tag("section", tag("h2", title), below, content) if content else Html()
+
+
+def _folded(title: str, content: Html) -> Html:
+    return content and tag("details", tag("summary", title), content)
+
+
+def _pair(first: Html, second: Html) -> Html:
+    return tag("div", first, second, class_="pair") if first or second else Html()
+
+
+def _list(items: Sequence[str]) -> Html:
+    return tag("ul", [tag("li", item) for item in items]) if items else Html()
+
+
+def _card(verdict: Verdict) -> Html:
+    word = tag("span", verdict.word, class_=f"word {verdict.word}")
+    below = tag("b", verdict.figure), tag("p", verdict.meaning, class_="hint")
+    return tag("div", word, verdict.subject, *below, class_="card")
+
+
+def _coverage(surface: Report) -> Html:
+    if "views" not in surface:
+        return Html()
+    shares = surface["views"]
+    groups = {
+        "none: filled or guessed": (shares[0], "poor"),
+        "one or two": (sum(shares[1:3]), "fair"),
+        "three or four": (sum(shares[3:5]), "good"),
+        "five or more": (sum(shares[5:]), "good"),
     }
-    body = "".join(f"<h2>{title}</h2>\n{html}\n" for title, html in sections.items() if html)
-    return f"{_HEAD}{body}</html>\n"
+    counts = [(name, bar(f"{share:.0%}", share, word)) for name, (share, word) in groups.items()]
+    most = max(side["views"] for side in surface["sides"].values()) or 1
+    sides = [
+        (name, f"{side['share']:.0%}", bar(str(n := side["views"]), n / most, word_for(n, (3, 2))))
+        for name, side in sorted(surface["sides"].items(), key=lambda item: -item[1]["share"])
+        if side["share"] >= 0.005
+    ]
+    return joined(
+        [
+            table(("Views that measured it", "Share of the surface"), counts),
+            tag("p"),
+            table(("Side that it faces", "Share", "Median views"), sides),
+        ]
+    )
 
 
-def _stage(stage: dict[str, Any]) -> Sequence[object]:
-    name = stage["name"] + (" (from an earlier run)" if stage["resumed"] else "")
-    seconds = (f"{stage[key]:.1f}" for key in ("wall_seconds", "cpu_seconds"))
-    return name, *seconds, f"{stage['peak_memory_mb']:,}"
+def _stages(stages: Sequence[Report]) -> Html:
+    longest, most = (max(s[key] for s in stages) or 1 for key in ("wall_seconds", "peak_memory_mb"))
+    rows = (
+        (
+            stage["name"] + " (from an earlier run)" * stage["resumed"],
+            bar(f"{stage['wall_seconds']:.1f}", stage["wall_seconds"] / longest),
+            f"{stage['cpu_seconds']:.1f}",
+            bar(f"{stage['peak_memory_mb']:,}", stage["peak_memory_mb"] / most),
+        )
+        for stage in stages
+    )
+    return table(("Stage", "Seconds", "CPU seconds", "Peak memory, MB"), rows)
 
 
-def _view(view: dict[str, Any]) -> Sequence[object]:
-    error, share = view["reprojection_error"], view["depth_coverage"]
-    figures = "" if error is None else f"{error:.2f}", "" if share is None else f"{share:.0%}"
-    return view["name"], f"{view['points']:,}", *figures
+def _views(views: Sequence[Report]) -> Html:
+    rows = (
+        (
+            v["name"],
+            f"{v['points']:,}",
+            _or(v["reprojection_error"], ".2f"),
+            _or(v["depth_coverage"], ".0%"),
+        )
+        for v in views
+    )
+    return table(("Photo", "Points", "Reprojection error, px", "Depth found"), rows)
 
 
-def _link(link: dict[str, Any]) -> Sequence[object]:
-    return link["first"], link["second"], f"{link['overlap']:.0%}", f"{link['residual']:.3g}"
+def _targets(survey: Report) -> Html:
+    def centimetres(errors: Sequence[float | None] | None) -> str:
+        return ", ".join("none" if e is None else f"{100 * e:+.1f}" for e in errors or ())
+
+    rows = (
+        (t["name"], t["role"], t["marks"], centimetres(t["error"]), centimetres(t["leave_one_out"]))
+        for t in survey.get("targets", ())
+    )
+    return table(("Target", "Role", "Marks", "Error in x, y, z", "When left out"), rows)
 
 
-def _table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Nothing if there are no rows. A table with heads is one of figures."""
-    body = "".join(f"<tr>{_each('td', row)}</tr>\n" for row in rows)
-    start = f'<table class="figures"><tr>{_each("th", heads)}</tr>' if heads else "<table>"
-    return body and f"{start}\n{body}</table>"
+def _overlaps(links: Sequence[Report]) -> Html:
+    rows = ((k["first"], k["second"], f"{k['overlap']:.0%}", f"{k['residual']:.3g}") for k in links)
+    return table(("Scan", "And", "Overlap", "Residual"), rows)
 
 
-def _list(items: Sequence[str]) -> str:
-    return f"<ul>{_each('li', items)}</ul>" if items else ""
+def _settings(report: Report) -> Report:
+    given = {name: value for name, value in report["settings"].items() if value is not None}
+    paths = {
+        name: PurePath(given[name]).name for name in _PATHS if isinstance(given.get(name), str)
+    }
+    methods = {f"{stage} method": name for stage, name in report["methods"].items()}
+    return {"input": report["layout"]} | given | paths | methods
 
 
-def _each(tag: str, texts: Iterable[object]) -> str:
-    """All text reaches the page through here."""
-    return "".join(f"<{tag}>{escape(str(text))}</{tag}>" for text in texts)
+def _or(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)

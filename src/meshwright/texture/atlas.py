@@ -27,6 +27,10 @@ class Atlas:
     """Width and height of each page."""
     scale: float
     """Texels per pixel."""
+    charts: Array
+    """(F,) int32."""
+    placings: Array
+    """(C, 3): each chart's scale, and then its shift in x and y, from pixels to texels."""
 
 
 def lay_out(
@@ -46,13 +50,17 @@ def lay_out(
     kinds = np.where(
         labels < 0, -1 - np.arange(len(labels)), labels << 8 | tiles[:, 0] << 4 | tiles[:, 1]
     )
-    charts = components(twins, kinds)
+    return lay_out_charts(pixels, components(twins, kinds), labels < 0, size)
+
+
+def lay_out_charts(pixels: Array, charts: Array, swatches: Array, size: int | None) -> Atlas:
+    """From (F, 3, 2) corners, each face's chart, and which faces are swatches of a fixed size."""
     order = np.argsort(charts, kind="stable")
     firsts = np.searchsorted(charts[order], np.arange(charts.max() + 1))
     ordered = pixels[order].reshape(-1, 2)
     low = np.floor(np.minimum.reduceat(ordered, 3 * firsts))
     extent = np.maximum.reduceat(ordered, 3 * firsts) - low
-    swatch = (labels[order[firsts]] < 0)[:, None]
+    swatch = swatches[order[firsts], None]
 
     side, scale = size or PAGE, 1.0
     while True:
@@ -70,7 +78,8 @@ def lay_out(
         scale *= min(0.97, side / math.sqrt(boxes.prod(axis=1).sum()))
     corners = (pixels - low[charts, None]) * scales[charts, None].astype(np.float32)
     corners += (places + margins)[charts, None]
-    return Atlas(corners, pages[charts], sizes, scale)
+    placings = np.column_stack([scales, places + margins - low * scales])
+    return Atlas(corners, pages[charts], sizes, scale, charts, placings)
 
 
 def pack(boxes: Array, side: int) -> tuple[Array, Array, list[tuple[int, int]]]:

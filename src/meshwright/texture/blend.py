@@ -47,8 +47,9 @@ def paint_page(
     views: Sequence[View],
     sights: Sequence[Sight],
     workers: Workers,
+    readers: Workers,
 ) -> Array:
-    """(H, W, 4) uint8, with alpha 0 on the texels that no view painted."""
+    """(H, W, 4) uint8, with alpha 0 on texels that no view painted. `readers` open the views."""
     width, height = atlas.sizes[page]
     texels = _list_texels(
         atlas, np.flatnonzero((atlas.face_pages == page) & (choice.labels >= 0)), width, height
@@ -57,7 +58,7 @@ def paint_page(
     prepare = partial(_prepare, mesh, texels, choice, views, sights)
     for batch in spans(len(views), 4):
         workers.progress(label, batch.start, len(views))
-        ready = [r for r in workers.map("", prepare, range(batch.start, batch.stop)) if r]
+        ready = [r for r in readers.map("", prepare, range(batch.start, batch.stop)) if r]
         add = partial(_add_views, mesh.faces, atlas.corners, texels, ready)
         workers.run("", add, spans(len(mesh.faces), 16384))
     workers.progress(label, len(views), len(views))

@@ -10,6 +10,7 @@ from meshwright.compute import Workers, select
 from meshwright.errors import InputError
 from meshwright.geometry import Camera, Mesh, Photo, Texture
 from meshwright.geometry.arrays import normalised
+from meshwright.geometry.reading import bytes_to_read
 from meshwright.geometry.topology import opposites
 from meshwright.geometry.view import lazy_views, working_camera
 from meshwright.texture.atlas import lay_out
@@ -20,6 +21,8 @@ from meshwright.texture.sight import take_sight
 
 MAX_PIXELS = {"draft": 800_000, "default": 6_400_000, "high": 25_000_000}
 SIZES = range(16, 16385)
+BYTES_PER_PIXEL = 40
+"""What the work on one view holds, beyond reading its photo."""
 
 
 def paint(
@@ -39,7 +42,9 @@ def paint(
     views, twins = lazy_views(photos, cameras, max_pixels), opposites(mesh.faces)
     normals = normalised(mesh.vertex_normals().take(mesh.faces.T, axis=0).sum(axis=0))
     singles = [select(views, [index]) for index in range(len(views))]
-    sights = workers.keep("Finding what photos see", partial(take_sight, mesh, normals), singles)
+    largest = min(max_pixels, max((photo.width * photo.height for photo in photos), default=0))
+    heavy = workers.each_taking(bytes_to_read(photos) + BYTES_PER_PIXEL * largest)
+    sights = heavy.keep("Finding what photos see", partial(take_sight, mesh, normals), singles)
     choice = choose_views(sights, twins)
     if not np.any(choice.labels >= 0):
         raise InputError("no photo sees the mesh; it must be in the cameras' frame")
@@ -50,7 +55,7 @@ def paint(
         pixels = max(camera.intrinsics.width * camera.intrinsics.height for camera in ideal)
         views = lazy_views(photos, cameras, round(2 * pixels * atlas.scale**2))
     pages = [
-        pad(paint_page(mesh, atlas, page, choice, views, sights, workers))
+        pad(paint_page(mesh, atlas, page, choice, views, sights, workers, heavy))
         for page in range(len(atlas.sizes))
     ]
     paint_swatches(mesh, atlas, choice.labels < 0, pages)
