@@ -1,0 +1,1 @@
+"""Recipes that learn whole shapes from a corpus of meshes. See docs/shapes.md."""
