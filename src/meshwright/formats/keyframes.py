@@ -21,8 +21,8 @@ _TRACKING_SIDE = 480
 _CORNERS = 300
 _FEW_CORNERS = 12
 # One step of motion is any of these, or a mix. Lengths are shares of the longer side.
-_SHIFT = 0.25
-_PARALLAX = 0.04
+_SHIFT = 0.3
+_PARALLAX = 0.05
 _LOST = 0.8
 _LOOKS_PER_STEP = 6
 _LOOKS_PER_SECOND = 6
@@ -78,7 +78,7 @@ def _frames(video: Video, step: float, workers: Workers) -> Iterator[_Frame]:
             if number - last < int(stride):
                 continue
             pixels, before = decoder.retrieve()[1], odometer.steps
-            grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+            grey = shrunk(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 2 * _TRACKING_SIDE)
             odometer.follow(shrunk(grey, _TRACKING_SIDE))
             yield _Frame(number, pixels, odometer.steps, sharpness(grey))
             speed = max(odometer.steps - before, 1e-6) / (number - last)

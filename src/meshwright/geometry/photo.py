@@ -21,6 +21,10 @@ class Geotag:
     horizontal_error: float | None = None
     """One standard deviation, where the tags state it."""
     vertical_error: float | None = None
+    pitch: float | None = None
+    """A gimbal's, in degrees above the horizon."""
+    ellipsoidal: bool = False
+    """Whether the altitude is above the ellipsoid, as from RTK, and not above the sea."""
 
 
 @dataclass(frozen=True)

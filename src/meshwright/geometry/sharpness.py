@@ -6,7 +6,6 @@ import numpy as np
 from meshwright.geometry.arrays import Array
 
 _SIDE = 1000
-_COARSE = 4
 
 
 def shrunk(image: Array, side: int) -> Array:
@@ -22,7 +21,7 @@ def sharpness(grey: Array) -> float:
     Exposure and size cancel out, but the subject does not: compare pictures of the same thing.
     """
     fine = shrunk(grey, _SIDE)
-    coarse = shrunk(fine, max(fine.shape) // _COARSE + 1)
+    coarse = cv2.pyrDown(cv2.pyrDown(fine))
     return float(np.min(_energies(fine) / (_energies(coarse) + 1e-3)))
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import binary_fill_holes, distance_transform_edt
 from scipy.spatial import KDTree
 
 from meshwright.compute import Workers, select
@@ -20,7 +20,8 @@ _NEIGHBOURS = 6
 _UNKNOWN = np.int16(999)
 _CHANGE = 12
 """Grey levels."""
-# Radii, as shares of the longer side.
+# Shares of the longer side.
+_TRAVEL = 0.02
 _GAP = 0.03
 _SLACK = 0.004
 
@@ -34,12 +35,12 @@ def find_silhouettes(
 ) -> Sequence[Array]:
     """A reduced bool mask for each photo. Each must have a camera and be in one of the stands."""
     workers = (workers or Workers()).each_taking(bytes_to_read(photos))
-    points = _sure_points(model)
     camera_of = {camera.name: camera for camera in model.cameras}
     cameras = [camera_of[photo.name] for photo in photos]
     places = {
         name: (k, w) for k, s in enumerate(stands) for name, w in zip(s.names, s.warps, strict=True)
     }
+    points = _sure_points(model, {name: warp for name, (_, warp) in places.items()})
     numbers, warps = zip(*(places[photo.name] for photo in photos), strict=True)
     members = [np.flatnonzero(np.equal(numbers, k)) for k in range(len(stands))]
     samples = [rows[:: len(rows) // _SAMPLES + 1] for rows in members]
@@ -49,12 +50,22 @@ def find_silhouettes(
     return workers.keep("Masking", partial(_silhouette, points), photos, cameras, warps, each)
 
 
-def _sure_points(model: SparseModel) -> Array:
-    """What is left of the background gives points that few photos see, or that lie apart."""
-    lengths = np.bincount(model.track_points)
-    points = model.points[lengths >= min(4, np.median(lengths))]
+def _sure_points(model: SparseModel, warps: dict[str, Array]) -> Array:
+    """What is left of the background gives points that hardly move against it, or lie apart."""
+    places = np.full_like(model.track_pixels, np.nan)
+    for camera, rows in zip(model.cameras, model.observations(), strict=True):
+        if camera.name in warps and len(rows):
+            back = cv2.perspectiveTransform(
+                model.track_pixels[None, rows], np.linalg.inv(warps[camera.name])
+            )
+            places[rows] = back[0] / max(camera.intrinsics.width, camera.intrinsics.height)
+    low, high = np.full((2, len(model.points), 2), np.nan)
+    np.fmin.at(low, model.track_points, places)
+    np.fmax.at(high, model.track_points, places)
+    travel = np.linalg.norm(high - low, axis=1)
+    points = model.points[~(travel < min(_TRAVEL, np.nanmedian(travel)))]
     apart = KDTree(points).query(points, [min(_NEIGHBOURS, len(points))])[0][:, 0]
-    return points[apart <= 3 * np.median(apart)]
+    return points[apart <= 4 * np.median(apart)]
 
 
 def _room(
@@ -62,18 +73,20 @@ def _room(
 ) -> Array:
     """(H, W, 3) int16: each pixel's median over the photos in which the subject leaves it free.
 
-    Where it never does, the nearest other pixel's.
+    Where it seldom does, the nearest other pixel's.
     """
     layers: list[Array] = []
     for photo, camera, warp in zip(photos, cameras, warps, strict=True):
         image, covered, warp = _reduced(points, photo, camera, warp)
-        layer = np.where(_grown(covered, _GAP / 2)[..., None], _UNKNOWN, image)
+        # A plain part of the subject has no points, and must not pass for the room.
+        near = binary_fill_holes(~_grown(~_grown(covered, 3 * _GAP), 2.5 * _GAP))
+        layer = np.where(near[..., None], _UNKNOWN, image)
         layer = _warped(layer, np.linalg.inv(warp))
         layers.append(_exposed_like(layer, layers[0]) if layers else layer)
     stack = np.sort(layers, axis=0)
     counts = (stack < _UNKNOWN).sum(axis=0, keepdims=True)
     room = np.take_along_axis(stack, counts // 2, axis=0)[0]
-    return room[tuple(distance_transform_edt(counts[0, ..., 0] == 0, return_indices=True)[1])]
+    return room[tuple(distance_transform_edt(counts[0, ..., 0] < 3, return_indices=True)[1])]
 
 
 def _silhouette(
@@ -85,7 +98,7 @@ def _silhouette(
     known = room[..., 0] < _UNKNOWN
     lowest, highest = cv2.erode(room, window), cv2.dilate(room * known[..., None], window)
     changed = np.maximum(lowest - image, image - highest).max(axis=2) > _CHANGE
-    subject = (covered | known & changed).astype(np.uint8)
+    subject = (covered | known & changed & _grown(_hull(covered), 2 * _GAP)).astype(np.uint8)
     subject = cv2.morphologyEx(subject, cv2.MORPH_OPEN, window)
     subject = cv2.morphologyEx(subject, cv2.MORPH_CLOSE, _disc(image, 2 * _SLACK))
     parts = cv2.connectedComponents(subject)[1]
@@ -126,6 +139,13 @@ def _warped(image: Array, warp: Array) -> Array:
 def _grown(mask: Array, radius: float) -> Array:
     distance = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
     return distance <= radius * max(mask.shape)
+
+
+def _hull(mask: Array) -> Array:
+    hull = np.zeros(mask.shape, np.uint8)
+    if mask.any():
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))), 1)
+    return hull > 0
 
 
 def _disc(image: Array, radius: float) -> Array:
