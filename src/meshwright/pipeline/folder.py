@@ -15,6 +15,7 @@ from meshwright.formats.atomic import atomic_path
 from meshwright.pipeline.ownership import MARKER, REPORT, STAGING, describe, our_files, sealed
 from meshwright.pipeline.pieces import FORMAT
 from meshwright.report import to_html
+from meshwright.report.preview import Preview
 
 _LOCK = ".lock"
 
@@ -65,7 +66,7 @@ class OutputFolder:
                 advice = "Finished work is kept: make room, and run the same command to resume"
                 raise OSError(error.errno, f"{error.strerror}. {advice}", str(self.path)) from error
 
-    def publish(self, report: dict[str, Any]) -> dict[str, Any]:
+    def publish(self, report: dict[str, Any], preview: Preview | None = None) -> dict[str, Any]:
         """Replace the earlier outputs by the staged ones, and return the report as written.
 
         The old report goes last and the new one comes first, so that a report vouches for every
@@ -73,7 +74,7 @@ class OutputFolder:
         """
         report = report | {"files": self._staged()}
         page = self.staging / "report.html"
-        page.write_text(to_html(report), "utf-8", "backslashreplace")
+        page.write_text(to_html(report, preview), "utf-8", "backslashreplace")
         report = sealed(report | {"files": [*report["files"], describe(page, self.staging)]})
         (self.staging / REPORT).write_text(json.dumps(report, indent=2) + "\n", "ascii")
         with atomic_path(self.path / MARKER) as marker:
