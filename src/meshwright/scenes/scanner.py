@@ -38,16 +38,20 @@ def scan(mesh: Mesh, scanner: Scanner, seed: int = 0) -> PointCloud:
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
     size = float((high - low).max())
     if scanner.views:
-        points, normals, rays = _range_images(mesh, count, scanner.views, rng)
+        directions = normalised(rng.standard_normal((scanner.views, 3)))
+        points, normals, rays = _range_images(mesh, count, directions, rng)
+        middle, radius = _ball_about(mesh)
+        places = (middle + _RANGE * radius * directions).astype(np.float32)
         errors = rays * rng.standard_normal((count, 1))
     else:
         even = sample_surface(mesh, count, seed)
-        points, normals = even.points, np.asarray(even.normals)
+        points, normals, places = even.points, np.asarray(even.normals), None
         errors = rng.standard_normal((count, 3))
     strewn = rng.uniform(low - 0.05 * size, high + 0.05 * size, (strays, 3))
     points = np.vstack([points + scanner.noise * size * errors, strewn]).astype(np.float32)
     normals = np.vstack([normals, 0 * strewn]).astype(np.float32)
-    return PointCloud(points, normals, frame=mesh.frame).select(rng.permutation(scanner.points))
+    cloud = PointCloud(points, normals, viewpoints=places, frame=mesh.frame)
+    return cloud.select(rng.permutation(scanner.points))
 
 
 def faced_outward(mesh: Mesh) -> Mesh:
@@ -69,10 +73,10 @@ def faced_outward(mesh: Mesh) -> Mesh:
 
 
 def _range_images(
-    mesh: Mesh, count: int, views: int, rng: np.random.Generator
+    mesh: Mesh, count: int, directions: Array, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """Points, their normals and their rays. The images are made just fine enough."""
-    directions, side = normalised(rng.standard_normal((views, 3))), 48
+    side = 48
     while True:
         looks = [_look(mesh, direction, side) for direction in directions]
         points, faces, rays = map(np.concatenate, zip(*looks, strict=True))
@@ -89,8 +93,7 @@ def _range_images(
 
 def _look(mesh: Mesh, direction: Array, side: int) -> tuple[Array, Array, Array]:
     """What a square image from that direction sees: points, their faces, and unit rays."""
-    middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
-    radius = np.linalg.norm(mesh.vertices - middle, axis=1).max()
+    middle, radius = _ball_about(mesh)
     focal, target = side / 2 * np.sqrt(_RANGE**2 - 1), mesh.frame.to_world(middle)
     lens = Intrinsics(side, side, focal, focal, side / 2, side / 2)
     up = np.roll(direction, 1) * (1, -1, 1) + np.eye(3)[np.abs(direction).argmin()] * 2
@@ -100,3 +103,8 @@ def _look(mesh: Mesh, direction: Array, side: int) -> tuple[Array, Array, Array]
     points = camera.unproject(np.column_stack([columns, rows]) + 0.5, raster.depth[rows, columns])
     rays = normalised(points - camera.centre)
     return mesh.frame.to_local(points), raster.faces[rows, columns], rays
+
+
+def _ball_about(mesh: Mesh) -> tuple[Array, float]:
+    middle = (mesh.vertices.min(axis=0) + mesh.vertices.max(axis=0)) / 2
+    return middle, np.linalg.norm(mesh.vertices - middle, axis=1).max()
