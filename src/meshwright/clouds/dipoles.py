@@ -57,7 +57,10 @@ class Dipoles:
             lists, lanes = (self._starts, self._sources), np.empty(7 * LANES, np.float32)
             _sum(kind, self._places, strengths, widths, *lists, span.start, span.stop, lanes, sums)
 
-        self._workers.run("", add, spans(len(self._starts) - 1, 128))
+        if len(pieces := spans(len(self._starts) - 1, 128)) == 1:
+            add(pieces[0])  # Starting a thread would take as long.
+        else:
+            self._workers.run("", add, pieces)
         return sums
 
 
