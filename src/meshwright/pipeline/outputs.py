@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from meshwright.compute import Workers
 from meshwright.formats.colmap import write_colmap
 from meshwright.formats.depth import write_depth_map
 from meshwright.formats.glb import write_glb
+from meshwright.formats.names import contained
 from meshwright.formats.trajectory import write_trajectory
-from meshwright.geometry import Array, DepthMap
+from meshwright.geometry import Array, DepthMap, Mesh
 from meshwright.geometry.arrays import normalised
 from meshwright.pipeline.result import Reconstruction
 from meshwright.pipeline.settings import Until
 from meshwright.sfm import estimate_up
+
+_Y_UP_FROM_Z_UP = np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)])
 
 
 def write_outputs(
@@ -54,8 +57,13 @@ def upright_placement(result: Reconstruction) -> Array | None:
     return affine(rotation, -np.median(turned, axis=0))
 
 
+def map_placement(mesh: Mesh | None) -> Array | None:
+    """The same for a mesh with a CRS: viewers cannot hold map coordinates, and take Y as up."""
+    if mesh is None or not mesh.frame.crs:
+        return None
+    middle = mesh.frame.to_world(np.median(mesh.vertices, axis=0)).round()
+    return affine(_Y_UP_FROM_Z_UP, -_Y_UP_FROM_Z_UP @ middle)
+
+
 def _write_depth(folder: Path, depth_map: DepthMap) -> None:
-    """Named after the photo, in such a way that no name leads out of the folder."""
-    parts = PureWindowsPath(depth_map.camera.name).parts  # It splits at both kinds of slash.
-    safe = ("__" if part == ".." else part.strip("\\").replace(":", "_") for part in parts)
-    write_depth_map(depth_map, folder, "/".join(filter(None, safe)))
+    write_depth_map(depth_map, folder, contained(depth_map.camera.name))

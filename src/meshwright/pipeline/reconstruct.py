@@ -16,6 +16,7 @@ from meshwright.pipeline.result import Reconstruction
 from meshwright.pipeline.settings import CameraSource, Device, Quality, Settings, Until
 from meshwright.pipeline.stages import Stages
 from meshwright.pipeline.summary import summarise
+from meshwright.report.preview import Preview
 
 
 def reconstruct(
@@ -99,9 +100,11 @@ def reconstruct(
     with folder.claimed(keep_if=lambda: stages.has_run("depth")):
         outcome = kind.load().run(opened, job)
         with stages.step("writing") as workers:
-            write_outputs(outcome.result, until, outcome.glb_from_world, folder.staging, workers)
-            report = summarise(job, outcome)
-        return replace(outcome.result, report=folder.publish(report | {"stages": stages.log}))
+            result = outcome.result
+            write_outputs(result, until, outcome.glb_from_world, folder.staging, workers)
+            preview = Preview.of_run(result.mesh or result.cloud, result.model)
+            report = summarise(job, outcome, preview)
+        return replace(result, report=folder.publish(report | {"stages": stages.log}, preview))
 
 
 def _path_or_numbers(

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from meshwright.align.similarity import affine
 from meshwright.clouds import prepare_cloud
 from meshwright.clouds.survey import is_airborne
 from meshwright.errors import InputError
@@ -15,15 +14,16 @@ from meshwright.formats.photos import find_photos, is_output, is_photo
 from meshwright.formats.scans import SCAN_SUFFIXES, find_scans
 from meshwright.formats.video import is_video
 from meshwright.fusion.uncertainty import estimate_uncertainty
-from meshwright.geometry import Array, Mesh, PointCloud
+from meshwright.geometry import PointCloud
 from meshwright.geometry.merging import reframed, usual_frame
+from meshwright.georef.reproject import reprojected
 from meshwright.pipeline.job import Job, Outcome
 from meshwright.pipeline.methods import choose
+from meshwright.pipeline.outputs import map_placement
 from meshwright.pipeline.result import Reconstruction
+from meshwright.pipeline.scan_maps import map_scans, systems_of
 from meshwright.pipeline.scan_set import ScanSet, gather, open_scans
 from meshwright.pipeline.surfaces import surface_of, surface_options
-
-_Y_UP_FROM_Z_UP = np.array([(1.0, 0, 0), (0, 0, 1), (0, -1, 0)])
 
 
 def recognises(inputs: Sequence[Any]) -> bool:
@@ -37,12 +37,19 @@ def open_input(job: Job) -> ScanSet:
         raise InputError("--device cuda does not apply to scans")
     surface_options(job, job.method("surface"))
     with job.stages.step("scans") as workers:
-        return open_scans(job.inputs, workers)
+        scans = open_scans(job.inputs, workers)
+    if job.settings.crs:  # Fail now, and not after the registration.
+        clouds = (scan.cloud for scan in scans.values())
+        systems_of(max(clouds, key=lambda cloud: bool(cloud.frame.crs)), job.settings.crs)
+    return scans
 
 
 def run(scans: ScanSet, job: Job) -> Outcome:
     settings, stages = job.settings, job.stages
     cloud, facts = gather(scans, job)
+    survey: dict[str, Any] = {"scale": "given", "unit": cloud.frame.unit}
+    if systems := systems_of(cloud, settings.crs):
+        cloud, survey = map_scans(cloud, systems, job)
     with stages.step("survey") as workers:
         airborne = is_airborne(cloud, workers)
     options = {"quality": settings.quality, "voxel": settings.voxel, "from_above": airborne}
@@ -55,6 +62,8 @@ def run(scans: ScanSet, job: Job) -> Outcome:
         mesh = surface_of(cloud, job)
         mesh = stages.run("uncertainty", estimate_uncertainty, mesh, cloud)
 
+    if systems:
+        cloud, mesh = reprojected(cloud, systems[1]), mesh and reprojected(mesh, systems[1])
     frame = usual_frame(cloud)
     if mesh:
         vertices = frame.to_local(mesh.frame.to_world(mesh.vertices))
@@ -62,15 +71,8 @@ def run(scans: ScanSet, job: Job) -> Outcome:
     facts |= {"outliers": prepared.outliers, "merged": prepared.merged, "crs": frame.crs}
     facts |= {"oriented_by": prepared.oriented_by, "airborne": airborne}
     result = Reconstruction(cloud=reframed(cloud, frame), mesh=mesh)
-    return Outcome(result, {"layout": "scans", "scans": facts, "notes": notes}, _placement(mesh))
-
-
-def _placement(mesh: Mesh | None) -> Array | None:
-    """Viewers cannot hold map coordinates, and take Y as up."""
-    if mesh is None or not mesh.frame.crs:
-        return None
-    middle = mesh.frame.to_world(np.median(mesh.vertices, axis=0)).round()
-    return affine(_Y_UP_FROM_Z_UP, -_Y_UP_FROM_Z_UP @ middle)
+    report = {"layout": "scans", "scans": facts, "survey": survey, "notes": notes}
+    return Outcome(result, report, map_placement(mesh))
 
 
 def _holds_scans(item: Any) -> bool:

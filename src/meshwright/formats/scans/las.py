@@ -14,6 +14,7 @@ from pyproj.exceptions import CRSError
 from meshwright.compute import spans
 from meshwright.errors import InputError
 from meshwright.formats.atomic import atomic_path
+from meshwright.formats.scans.limit import check_points
 from meshwright.formats.scans.scan import RGB, XYZ, Scan, scan_of
 from meshwright.geometry import Array, Frame, PointCloud
 
@@ -37,6 +38,7 @@ def read_las(path: Path) -> list[Scan]:
         end = header.offset_to_point_data + header.point_count * layout.size
         if not header.are_points_compressed and path.stat().st_size < end:
             raise ValueError("it is shorter than its header declares")
+        check_points(header.point_count)
         names = [*XYZ, *(name for name in _KEPT if name in set(layout.dimension_names))]
         for points in reader.chunk_iterator(_CHUNK):
             for name in (*names, *layout.extra_dimension_names):
