@@ -2,8 +2,11 @@
 
 python scripts/test.py [PYTEST ARGUMENTS]
 python scripts/test.py --all    also check style, types and imports
+
+The tests of the viewer and the report need Chromium or Chrome on PATH, and those of GLB files npm.
 """
 
+import shutil
 import subprocess
 import sys
 import venv
@@ -14,6 +17,7 @@ VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 # Plain `torch` is a CUDA build of several gigabytes on Linux, and a CPU build elsewhere.
 TORCH = "torch==2.13.0+cpu" if sys.platform == "linux" else "torch==2.13.0"
+TOOLS, VALIDATOR = ROOT / ".tools", "gltf-validator@2.0.0-dev.3.10"
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -47,9 +51,20 @@ def set_up() -> None:
     stamp.write_text(wanted, "utf-8")
 
 
+def set_up_validator() -> None:
+    """Khronos' glTF validator is an npm package."""
+    if (TOOLS / "node_modules" / "gltf-validator").is_dir():
+        return
+    options = "--no-save", "--no-package-lock", "--ignore-scripts", "--no-audit", "--silent"
+    npm = shutil.which("npm")
+    if not npm or subprocess.call([npm, "install", "--prefix", str(TOOLS), *options, VALIDATOR]):
+        print(f"npm could not install {VALIDATOR}, so the tests that need it are skipped.")
+
+
 def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--all"]
     set_up()
+    set_up_validator()
     commands = [*(CHECKS if "--all" in sys.argv else ()), ("pytest", *arguments)]
     failed = [" ".join(command) for command in commands if not run(*command)]
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

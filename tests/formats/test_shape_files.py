@@ -62,7 +62,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert path.stat().st_mode == mode
 
 
-@pytest.mark.parametrize("suffix", SHAPE_SUFFIXES)
+@pytest.mark.parametrize("suffix", [".ply", ".glb", ".obj", ".stl", ".off"])
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e4])
 def test_meshes_read_back_here_and_in_trimesh(tmp_path, suffix, scale):
     mesh = replace(ball(), vertices=ball().vertices * np.float32(scale))
@@ -248,6 +248,7 @@ def test_writing_does_not_import_trimesh():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.filterwarnings("ignore:.*is not in its folder")
 def test_published_files_agree_with_trimesh(data):
     files = [*(data / "formats/geometry").glob("*/*"), *(data / "meshes").rglob("*.[go][lb][bj]")]
     for path in (path for path in files if path.suffix.lower() in SHAPE_SUFFIXES):

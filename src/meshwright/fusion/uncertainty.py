@@ -68,7 +68,7 @@ def _from_maps(mesh: Mesh, depths: Sequence[DepthMap], workers: Workers) -> tupl
         return np.full(len(vertices), float(np.ptp(vertices, axis=0).max()) ** 2), views.astype(
             "u2"
         )
-    variance = (1 + misfit + blur) / np.where(seen, weight, 1)
+    variance = (1 + misfit + blur) / np.where(seen, weight, np.inf)
     # Views that look through a vertex vote against those that found it.
     variance += BAND**2 * width / np.maximum(passed, 1) * (passed / (passed + views + 1)) ** 2
     if not seen.all():

@@ -74,9 +74,11 @@ class Viewer:
     def _set_the_stage(self) -> None:
         scene, gui = self.server.scene, self.server.gui
         gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
+        gui.main_panel.dock_right()
         scene.set_background_image(np.full((2, 2, 3), BACKDROP, np.uint8), "png")
         scene.configure_default_lights(cast_shadow=False)
-        scene.configure_environment_map("studio", environment_intensity=0.25)
+        scene.configure_environment_map(None)
+        scene.add_light_ambient("/glow", intensity=0.3)
         self.server.initial_camera.near = 0.005
         self._go_home(self.server.initial_camera)
 

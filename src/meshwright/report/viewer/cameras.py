@@ -51,7 +51,7 @@ class Cameras:
             f"/cameras/{index}",
             _field_of_view(camera),
             lens.width / lens.height,
-            scale=depth * 0.7,
+            scale=depth / 4,
             thickness=1.5,
             thickness_units="screen",
             color=_COLOUR,

@@ -21,7 +21,7 @@ MOST = 20_000_000
 """A browser's tab runs out of memory not far above this many."""
 STILL_SECONDS = 0.6
 _TEXELS = 12 * 4096**2, 2048**2
-_CLAY, _INK = (200, 194, 184), (30, 40, 60)
+_CLAY, _DARK_CLAY, _INK = (200, 194, 184), (140, 134, 124), (30, 40, 60)
 _LIGHT = np.array([-0.3, -0.5, 0.81], np.float32)
 
 
@@ -80,7 +80,7 @@ class Layers:
             self.scene.add_point_cloud(name, shape.points, _colours(shape, mode), **look)
         elif mode in ("Shaded", "Wireframe"):
             add, arrays = self.scene.add_mesh_simple, (shape.vertices, shape.faces)
-            add(name, *arrays, color=_CLAY, flat_shading=True, side="double", **plain)
+            add(name, *arrays, color=_DARK_CLAY, flat_shading=True, side="double", **plain)
             if mode == "Wireframe":
                 add(f"{name}-edges", *arrays, color=_INK, wireframe=True, **plain)
         else:
