@@ -97,7 +97,7 @@ def test_takes_the_users_own_mapper_and_adds_what_it_missed(scene, photos, worke
 
 
 def test_falls_back_on_the_other_mapper(photos, workers, monkeypatch):
-    monkeypatch.setattr("meshwright.sfm.place.map_incremental", place_two)
+    monkeypatch.setattr("meshwright.sfm.models.map_incremental", place_two)
     assert len(sfm.estimate_cameras(photos, workers=workers).cameras) == len(photos)
 
 

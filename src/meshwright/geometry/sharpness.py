@@ -26,7 +26,7 @@ def sharpness(grey: Array) -> float:
 
 
 def _energies(grey: Array) -> Array:
-    """Mean squared slopes in four directions, as a shaken camera blurs along one."""
-    x, y = (cv2.Sobel(grey, cv2.CV_32F, order, 1 - order).ravel() for order in (1, 0))
-    xx, xy, yy = x @ x, x @ y, y @ y
-    return np.array([xx, yy, (xx + yy) / 2 + xy, (xx + yy) / 2 - xy]) / len(x)
+    """Mean squared curvatures in four directions, as a shaken camera blurs along one."""
+    xx, xy, yy = (cv2.Sobel(grey, cv2.CV_32F, order, 2 - order).ravel() for order in (2, 1, 0))
+    mean = (xx + yy) / 2
+    return np.array([bends @ bends for bends in (xx, yy, mean + xy, mean - xy)]) / len(xx)

@@ -34,6 +34,12 @@ def working_camera(camera: Camera, max_pixels: int) -> Camera:
     return camera.with_intrinsics(lens.resized(width, height))
 
 
+def in_view(camera: Camera, pixels: Array, depths: Array) -> Array:
+    """Which of the points that `camera.project` returned lie within its picture."""
+    size = camera.intrinsics.width, camera.intrinsics.height
+    return (depths > 0) & np.all((pixels >= 0) & (pixels < size), axis=1)
+
+
 def undistort(photo: Photo, camera: Camera, max_pixels: int) -> View:
     ideal = working_camera(camera, max_pixels)
     size = ideal.intrinsics.width, ideal.intrinsics.height

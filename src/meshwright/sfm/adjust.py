@@ -59,7 +59,7 @@ def _with_known_focal(usual: Any, graph: ViewGraph, cost: float) -> Any:
 
 def _with_free_centre(usual: Any) -> Any:
     """Fit the principal point, unless it wanders further than a real one lies from the middle."""
-    if usual.num_reg_images() < _VIEWS_FOR_CENTRE * usual.num_cameras():
+    if usual.num_reg_images() < _VIEWS_FOR_CENTRE:
         return None
     free = pycolmap.Reconstruction(usual)
     solve(free, "poses", "distortion", "focal", "centre")

@@ -64,6 +64,10 @@ class ViewGraph:
         gone = {number for number, view in enumerate(self.views) if view.name in names}
         return replace(self, pairs=tuple(p for p in self.pairs if not gone & {p.first, p.second}))
 
+    def in_sequence(self, reach: int) -> "ViewGraph":
+        """Only the pairs of views that are at most so far apart in their order."""
+        return replace(self, pairs=tuple(p for p in self.pairs if p.second - p.first <= reach))
+
     def with_pairs(self, pairs: Sequence[Pair]) -> "ViewGraph":
         """With these too, unless their views have more matches already."""
         by_size = sorted([*self.pairs, *pairs], key=lambda pair: len(pair.matches))

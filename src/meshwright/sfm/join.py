@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pycolmap
-from scipy.spatial import KDTree
 
 from meshwright.compute import Workers, select
 from meshwright.geometry import Array, Camera, SparseModel
@@ -18,6 +17,7 @@ from meshwright.sfm.features import Features
 from meshwright.sfm.graph import Pair, ViewGraph
 from meshwright.sfm.matching import DescriptorIndex
 from meshwright.sfm.poses import carried
+from meshwright.sfm.structure import points_of
 
 _PARTNERS = 30
 _MAX_PAIRS = 3000
@@ -44,17 +44,6 @@ class Links:
             (*ends, rows[(views == ends).all(axis=1)]) for ends in np.unique(views, axis=0).tolist()
         )
         return [Pair(a, b, m) if a < b else Pair(b, a, m[:, ::-1].copy()) for a, b, m in groups]
-
-
-def points_of(graph: ViewGraph, model: SparseModel) -> dict[int, Array]:
-    """For each placed view the (N, 3) points of its keypoints, NaN where there is none."""
-    number, found = {view.name: i for i, view in enumerate(graph.views)}, {}
-    for camera, rows in zip(model.cameras, model.observations(), strict=True):
-        keypoints = graph.views[number[camera.name]].keypoints
-        nearest = KDTree(model.track_pixels[rows]).query(keypoints, distance_upper_bound=0.01)[1]
-        points = np.vstack([model.points[model.track_points[rows]], np.full(3, np.nan)])
-        found[number[camera.name]] = points[nearest]
-    return found
 
 
 def find_links(

@@ -11,17 +11,16 @@ from meshwright.geometry import Camera, Photo, SparseModel
 from meshwright.sfm.adjust import adjust
 from meshwright.sfm.features import Detector, Features, detect_sift, find_features
 from meshwright.sfm.graph import ViewGraph, build_graph, require_two
-from meshwright.sfm.join import find_links, join_model, join_photo, points_of
+from meshwright.sfm.join import find_links, join_model, join_photo
 from meshwright.sfm.lenses import with_zooms
-from meshwright.sfm.mappers import Mapper, map_global, map_incremental
+from meshwright.sfm.mappers import Mapper
+from meshwright.sfm.models import find_models
 from meshwright.sfm.pairs import find_likeness
 from meshwright.sfm.parallax import only_turns
-from meshwright.sfm.structure import matches_explained, with_points
+from meshwright.sfm.structure import points_of, with_points
 from meshwright.sfm.turntable import Stand, find_stands, without_background
 from meshwright.sfm.verdicts import find_blurred, find_copies, find_reasons
 
-_ENOUGH_REGISTERED = 0.95
-_MIN_GROUP = 3
 _JOIN_SLACK = 4.0
 _MOVE = "Step sideways between photos, so that the subject is seen from different places"
 
@@ -86,15 +85,10 @@ def _place_all(
     graph = build_graph(photos, None, features, workers)
     if only_turns(graph):
         raise InputError(f"the camera only turned (a pure rotation), which shows no depth. {_MOVE}")
-    models, rest = [], graph
-    while (model := _map(rest, mapper, seed, workers)) is not None:
-        models.append(model)
-        rest = rest.without({camera.name for camera in model.cameras})
-        if rest.largest_group() < _MIN_GROUP:
-            break
+    graph, models = find_models(graph, mapper, seed, workers)
     if not models:
         raise InputError(f"the photos match, but show too little depth to be placed. {_MOVE}")
-    model, *others = sorted(models, key=lambda model: -len(model.cameras))
+    model, *others = models
     while len(model.cameras) < len(photos):
         graph, cameras = _join(graph, model, others, features, workers)
         if len(cameras) <= len(model.cameras):
@@ -104,27 +98,6 @@ def _place_all(
     return Placement(
         model, copies | find_reasons(graph, placed, others), find_blurred(graph, model)
     )
-
-
-def _map(
-    graph: ViewGraph, mapper: Mapper | None, seed: int, workers: Workers
-) -> SparseModel | None:
-    """The best model that the mappers find."""
-    models = []
-    for method in [mapper] if mapper else [map_incremental, map_global]:
-        cameras = workers.keep("Placing cameras", _run_mapper, [method], [graph], [seed])[0]
-        if len(cameras) >= 2:
-            models.append(with_points(graph, cameras, workers))
-        if len(cameras) >= _ENOUGH_REGISTERED * graph.largest_group():
-            break
-    return max((m for m in models if len(m.points)), key=matches_explained, default=None)
-
-
-def _run_mapper(mapper: Mapper, graph: ViewGraph, seed: int) -> tuple[Camera, ...]:
-    cameras = mapper(graph, seed)
-    if unknown := {camera.name for camera in cameras} - {view.name for view in graph.views}:
-        raise InputError(f"the mapper returned a camera for {min(unknown)}, which is no photo")
-    return adjust(graph, with_zooms(graph, cameras))
 
 
 def _join(

@@ -12,6 +12,7 @@ from meshwright.compute import Workers, select
 from meshwright.geometry import Array, Camera, Photo, SparseModel
 from meshwright.geometry.reading import bytes_to_read
 from meshwright.geometry.sharpness import shrunk
+from meshwright.geometry.view import in_view
 from meshwright.sfm.turntable import Stand
 
 _SIDE = 800
@@ -114,10 +115,10 @@ def _reduced(
     """
     image = cv2.blur(shrunk(photo.read(), _SIDE), (3, 3)).astype(np.int16)
     scale = image.shape[1] / photo.width
-    pixels = np.nan_to_num(camera.project(points)[0] * scale, nan=-1)
-    inside = np.all((pixels >= 0) & (pixels < image.shape[1::-1]), axis=1)
+    pixels, depths = camera.project(points)
+    columns, rows = (pixels[in_view(camera, pixels, depths)] * scale).astype(int).T
     dots = np.zeros(image.shape[:2], bool)
-    dots[tuple(pixels[inside].astype(int).T[::-1])] = True
+    dots[rows.clip(max=len(dots) - 1), columns] = True
     covered = ~_grown(~_grown(dots, _GAP), _GAP + _SLACK)
     resize = np.diag([scale, scale, 1])
     return image, _grown(covered, _SLACK), resize @ warp @ np.linalg.inv(resize)

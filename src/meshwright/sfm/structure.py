@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pycolmap
+from scipy.spatial import KDTree
 
 from meshwright.compute import Workers
-from meshwright.geometry import Camera, SparseModel
+from meshwright.geometry import Array, Camera, SparseModel
 from meshwright.sfm.bridge import quiet, to_model, to_reconstruction
 from meshwright.sfm.graph import ViewGraph
 from meshwright.sfm.poses import centred
@@ -29,6 +30,17 @@ def with_points(graph: ViewGraph, cameras: tuple[Camera, ...], workers: Workers)
 def matches_explained(model: SparseModel) -> int:
     """A better judge of a model than the number of cameras, which misplaced ones raise too."""
     return len(model.track_points) - len(model.points)
+
+
+def points_of(graph: ViewGraph, model: SparseModel) -> dict[int, Array]:
+    """For each placed view the (N, 3) points of its keypoints, NaN where there is none."""
+    number, found = {view.name: i for i, view in enumerate(graph.views)}, {}
+    for camera, rows in zip(model.cameras, model.observations(), strict=True):
+        keypoints = graph.views[number[camera.name]].keypoints
+        nearest = KDTree(model.track_pixels[rows]).query(keypoints, distance_upper_bound=0.01)[1]
+        points = np.vstack([model.points[model.track_points[rows]], np.full(3, np.nan)])
+        found[number[camera.name]] = points[nearest]
+    return found
 
 
 def _place_points(graph: ViewGraph, cameras: Sequence[Camera]) -> SparseModel:

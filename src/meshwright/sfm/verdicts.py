@@ -5,13 +5,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from meshwright.geometry import Photo, SparseModel
+from meshwright.geometry.view import in_view
 from meshwright.sfm.graph import ViewGraph
 
 _FEW_KEYPOINTS = 50
-_BLURRED = 0.4
+_BLURRED = 0.25
 """The share of its partners' sharpness below which a photo counts as blurred."""
 _PARTNERS = 6
-_COVERED = 0.7
+_COVERED = 0.9
 
 
 def find_copies(photos: Sequence[Photo]) -> dict[str, str]:
@@ -61,15 +62,15 @@ def find_blurred(graph: ViewGraph, model: SparseModel) -> tuple[str, ...]:
     """Placed photos that are far less sharp than their partners, which can stand in for them."""
     sharpness_of = {view.name: view.sharpness for view in graph.views}
     sharpness = np.array([sharpness_of[camera.name] for camera in model.cameras])
-    points = [model.track_points[rows] for rows in model.observations()]
-    blurred = np.zeros(len(points), bool)
+    observations, blurred = model.observations(), []
     for number in np.flatnonzero(sharpness < _BLURRED * sharpness.max()):
-        seeing = model.track_cameras[np.isin(model.track_points, points[number])]
-        shared = np.bincount(seeing[seeing != number], minlength=len(points))
-        partners = np.argsort(-shared, kind="stable")[: min(_PARTNERS, np.count_nonzero(shared))]
-        blurred[number] = len(partners) and sharpness[number] < _BLURRED * np.median(
-            sharpness[partners]
-        )
-    sharp_views = np.bincount(model.track_points, ~blurred[model.track_cameras])
-    spare = (i for i in np.flatnonzero(blurred) if np.mean(sharp_views[points[i]] >= 2) > _COVERED)
-    return tuple(model.cameras[i].name for i in spare)
+        points = model.track_points[observations[number]]
+        seeing = model.track_cameras[np.isin(model.track_points, points)]
+        others, shared = np.unique(seeing[seeing != number], return_counts=True)
+        partners = others[np.argsort(-shared, kind="stable")[:_PARTNERS]]
+        sharp = partners[_BLURRED * sharpness[partners] > sharpness[number]]
+        cameras = (model.cameras[i] for i in sharp)
+        views = sum(in_view(camera, *camera.project(model.points[points])) for camera in cameras)
+        if len(sharp) > len(partners) / 2 and np.mean(views >= 2) > _COVERED:
+            blurred.append(model.cameras[number].name)
+    return tuple(blurred)
