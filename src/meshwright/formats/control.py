@@ -14,7 +14,7 @@ from meshwright.geometry.control import Control, Distance, Fix, Mark, Target
 from meshwright.geometry.crs import GPS, convert, parse_crs
 
 _METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
-_CHECK = re.compile(r"(chk|check)", re.I)
+_CHECK = re.compile(r"(chk|check|checkpoint)(?![a-z])", re.I)
 
 
 def read_control(path: Path, photos: Mapping[str, tuple[int, int] | None]) -> Control:

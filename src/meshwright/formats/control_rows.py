@@ -15,6 +15,8 @@ from meshwright.formats.photos import SUFFIXES
 from meshwright.geometry.frame import Vector
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|nan", re.I)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
+"""A spreadsheet's error value is none."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,12 @@ class Row:
 
     def parse(self, word: str) -> float:
         if _NUMBER.fullmatch(word) and math.isfinite(value := float(word.replace(",", "."))):
-            if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", word) and re.search(r"\d\.\d", self.text):
-                raise self.error(f"the comma in {word} may be decimal or not; leave it out")
+            if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", word) and (
+                self.is_distance or re.search(r"\d\.\d", self.text)
+            ):
+                raise self.error(
+                    f"the comma in {word} may be decimal or not; write a point, or none"
+                )
             return value
         raise self.error(f"{word[:40]!r} is not a number such as -1.5")
 
@@ -61,27 +67,35 @@ def read_rows(path: Path) -> tuple[list[Row], list[Row]]:
     """The lines above the data, and the data; without blank lines and comments."""
     lines = enumerate(read_text(path).replace("\N{MINUS SIGN}", "-").split("\n"), 1)
     rows = [Row(path, n, text, _words(text)) for n, text in lines]
-    rows = [row for row in rows if any(row.words) and not row.words[0].startswith("#")]
+    rows = [row for row in rows if any(row.words) and not _COMMENT.match(row.words[0])]
     for first, row in enumerate(rows):
         numbers = sum(bool(_NUMBER.fullmatch(word)) for word in row.words)
-        photos = any(Path(word).suffix.lower() in SUFFIXES for word in row.words)
+        photos = any(map(_is_photo, row.words))
         if row.is_distance or photos or (numbers >= 2 and not re.search(r"[\[=]|UTM", row.text)):
             return rows[:first], rows[first:]
     raise InputError(f"{path}: has no lines with a photo's name and coordinates")
 
 
 def _words(text: str) -> tuple[str, ...]:
-    """Between semicolons, spaces or commas. A photo's name may hold spaces."""
+    """Between tabs, semicolons, spaces or commas. A photo's name may hold spaces."""
+    text = re.sub(r"\s#\s.*", "", text).rstrip()
+    cells = [cell.strip(' "') for cell in text.split("\t")]
+    if len(cells) > 2 and _is_photo(cells[0]):  # Optional columns follow, so empty ones count.
+        return tuple(cells)
     text = " ".join(text.split())
     spaced = text.count(" ") >= 2 and not re.search(r", |,\S*,", text)
     mark = ";" if ";" in text else " " if spaced else ","
     words = [w.strip() for w in next(csv.reader([text], delimiter=mark, skipinitialspace=True), [])]
-    last = next((i for i, w in enumerate(words) if Path(w).suffix.lower() in SUFFIXES), None)
+    last = next((i for i, w in enumerate(words) if _is_photo(w)), None)
     if mark == " " and last is not None:
         numbers = next(i for i, word in enumerate(words) if not _NUMBER.fullmatch(word))
         first = 5 if numbers >= 5 else 2 if numbers >= 2 else 0
         words[first : last + 1] = [" ".join(words[first : last + 1])]
     return tuple(words)
+
+
+def _is_photo(word: str) -> bool:
+    return word.lower().endswith(tuple(SUFFIXES))
 
 
 class PhotoNames:
@@ -111,6 +125,6 @@ class PhotoNames:
 
 
 def _endings(name: str) -> list[str]:
-    """The path without none, one, two and more of its leading folders."""
+    """The path, then without its first folder, and so on."""
     parts = re.split(r"[/\\]", " ".join(unicodedata.normalize("NFC", name).casefold().split()))
     return ["/".join(parts[i:]) for i in range(len(parts))]

@@ -1,5 +1,6 @@
 """Maps as tiled, compressed GeoTIFF with overviews, through tifffile."""
 
+from functools import cache
 from os import PathLike
 
 import numpy as np
@@ -22,7 +23,7 @@ def write_geotiff(map_: Map, path: str | PathLike[str]) -> None:
     tags: list[tuple] = [
         (_PIXEL_SCALE, "d", 3, (*grid.cell, 1)),
         (_TIE_POINT, "d", 6, (0, 0, 0, grid.west, grid.north, 0)),
-        *_crs_tags(CRS(map_.crs)),
+        *_crs_tags(map_.crs),
     ]
     options: dict = {"tile": (_TILE, _TILE), "metadata": None, "maxworkers": 1}
     options |= {"compression": "zlib", "compressionargs": {"level": 1}, "software": "meshwright"}
@@ -43,8 +44,10 @@ def write_geotiff(map_: Map, path: str | PathLike[str]) -> None:
             )
 
 
-def _crs_tags(crs: CRS) -> list[tuple]:
+@cache
+def _crs_tags(name: str) -> list[tuple]:
     """By EPSG codes, or else as the WKT that GDAL and ArcGIS look for in the citation."""
+    crs = CRS(name)
     plan, *vertical = crs.sub_crs_list or [crs.to_2d()]
     codes = [part.to_epsg(min_confidence=70) for part in (plan, *vertical)]
     keys, text = {_RASTER: (0, 1, _PIXEL_IS_AREA)}, ""

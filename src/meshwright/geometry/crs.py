@@ -1,6 +1,7 @@
 """Coordinate reference systems, through pyproj. Points have easting or longitude first."""
 
 import re
+from functools import cache
 
 import numpy as np
 from pyproj import CRS, Geod, Transformer
@@ -17,6 +18,7 @@ _ELLIPSOID = Geod(ellps="WGS84")
 _TRUE_TO_SCALE = 0.002
 
 
+@cache
 def parse_crs(text: str, where: str = "") -> str:
     """The usual name of a map's CRS, from a code, a PROJ string, WKT or "WGS84 UTM 32N".
 
@@ -39,10 +41,10 @@ def parse_crs(text: str, where: str = "") -> str:
         raise InputError(
             f"{where}{crs.name} is neither a map projection nor latitude and longitude"
         )
-    return code_of(crs) or crs.to_wkt()
+    return _code_of(crs) or crs.to_wkt()
 
 
-def code_of(crs: CRS) -> str | None:
+def _code_of(crs: CRS) -> str | None:
     """Such as "EPSG:32611" or "EPSG:32611+5703", if the system is equivalent to one."""
     if code := crs.to_epsg(min_confidence=70):
         return f"EPSG:{code}"

@@ -39,7 +39,9 @@ def without_blunders(start: Block) -> tuple[Adjusted, dict[int, str]]:
         trial = adjust(fewer)
         error = np.nan_to_num(trial.block.marks.points[row] - control.positions[worst])
         expected = np.sqrt(trial.control_sigmas**2 + np.diag(trial.covariances[row]))
-        if np.all(np.abs(error) < expected * stdtrit(trial.redundancy + 1, 1 - _FALSE_ALARM)):
+        # Only the survey's share of that is an estimate from few samples (Welch, Satterthwaite).
+        freedom = (trial.redundancy + 1) * (expected / trial.control_sigmas) ** 4
+        if np.all(np.abs(error) < expected * stdtrit(freedom, 1 - _FALSE_ALARM)):
             break
         blunders[row] = f"it is {np.linalg.norm(error):.2f} m from where the other points put it"
         start, adjusted = fewer, trial

@@ -13,7 +13,14 @@ from scipy.sparse.linalg import splu
 
 from meshwright.geometry import Array, SparseModel
 from meshwright.georef.anchors import Anchors, pooled
-from meshwright.georef.bundle import Unknowns, jacobian, lens_values, linearise, point_covariances
+from meshwright.georef.bundle import (
+    Unknowns,
+    jacobian,
+    lens_values,
+    linearise,
+    pixel_error,
+    point_covariances,
+)
 from meshwright.georef.level import Level
 
 _ITERATIONS = 25
@@ -34,7 +41,6 @@ class Block:
     ties: SparseModel
     marks: SparseModel
     """The same cameras, with the targets as points."""
-    pixel_error: float
     gps: Anchors
     control: Anchors
     distances: Sequence[tuple[int, int, float]]
@@ -106,13 +112,14 @@ def _step(
     block: Block, priors: list[Rows], unknowns: Unknowns
 ) -> tuple[Array, Array, Callable[[Array], Array]]:
     """The step of the unknowns, the tie points after it, and a solver of the normal equations."""
-    marked, by_camera, by_target = linearise(block.marks, 2 * block.pixel_error, unknowns)
+    sigma = pixel_error(block.ties)
+    marked, by_camera, by_target = linearise(block.marks, 2 * sigma, unknowns)
     spread = jacobian(
         np.ones((unknowns.targets.size, 1)), unknowns.targets.reshape(-1, 1), unknowns.count
     )
     residuals, rows = zip((marked, by_camera + by_target @ spread), *priors, strict=True)
     others = sparse.vstack(rows, "csr")
-    tied, by_camera, by_point = linearise(block.ties, block.pixel_error, unknowns)
+    tied, by_camera, by_point = linearise(block.ties, sigma, unknowns)
     weight = min(np.sqrt(_INDEPENDENT_TIES * len(unknowns.poses) / len(block.ties.track_points)), 1)
     tied, by_camera, by_point = weight * tied, weight * by_camera, weight * by_point
     inverse, coupling = point_covariances(by_point), by_point.T.tocsr() @ by_camera
@@ -205,13 +212,13 @@ def _damping_rows(block: Block, unknowns: Unknowns) -> Rows:
 def _lens_rows(start: Block, block: Block, unknowns: Unknowns) -> Rows:
     """Photos that all look one way leave the lens open, so it stays near what is known of it."""
     errors, sigmas, columns = [], [], []
-    for i in {int(own[0]): i for i, own in enumerate(unknowns.lenses)}.values():
+    for i in np.unique(unknowns.lenses, return_index=True)[1]:
         first = start.ties.cameras[i]
         known, side = lens_values(first.intrinsics), first.intrinsics.width
         known[0] = block.focals.get(first.name, known[0])
         focal = known[0] * (_EXIF_FOCAL_ERROR if first.name in block.focals else _FOCAL_ERROR)
         sigmas += [focal, *[_CENTRE_ERROR * side] * 2, *[_DISTORTION_ERROR] * (len(known) - 3)]
         errors += list(lens_values(block.ties.cameras[i].intrinsics) - known)
-        columns += list(unknowns.lenses[i])
+        columns += list(unknowns.lenses[i] + np.arange(len(known)))
     table = np.array(errors), np.array(sigmas), np.ones(1), np.array(columns)[:, None]
     return _rows(*table, unknowns)

@@ -12,7 +12,7 @@ from meshwright.geometry.control import Fix, Target
 
 _GPS_ERROR = 2.0
 """Metres along each level axis, where none is stated. Heights are taken to be half as bad again."""
-_TRIALS = 200
+_TRIALS = 60
 _WORST_SCALE_ERROR = 0.05
 _INDEPENDENT = 9
 """Errors of GPS drift slowly, so that more positions than this tell hardly more."""

@@ -1,6 +1,7 @@
 """The photos' part of a bundle adjustment: its unknowns, and its normal equations."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +9,9 @@ from scipy import sparse
 from scipy.spatial.transform import Rotation
 
 from meshwright.geometry import Array, Camera, Intrinsics, SparseModel
-from meshwright.geometry.arrays import transformed
 
 _CELLS, _PER_PAIR = 12, 15
+_BATCH = 50_000
 _STEP = 1e-6
 _CAUCHY = 2.5
 """In standard deviations."""
@@ -21,7 +22,8 @@ def lens_values(lens: Intrinsics) -> Array:
 
 
 def _lens_moved(lens: Intrinsics, step: Array) -> Intrinsics:
-    fx, cx, cy, *distortion = (lens_values(lens) + step).tolist()
+    values = lens_values(lens)
+    fx, cx, cy, *distortion = (values + step[: len(values)]).tolist()
     fy = fx * (lens.fy / lens.fx)
     return replace(lens, fx=fx, fy=fy, cx=cx, cy=cy, distortion=tuple(distortion))
 
@@ -32,8 +34,8 @@ class Unknowns:
 
     poses: Array
     """(N, 6): a turn in the camera's frame, and its centre."""
-    lenses: list[Array]
-    """For each camera those of `lens_values`. Cameras with one lens share them."""
+    lenses: Array
+    """(N,) the first of a camera's `lens_values`. Cameras with one lens share them."""
     targets: Array
     """(K, 3)."""
     shift: Array
@@ -43,11 +45,13 @@ class Unknowns:
     def of(cameras: Sequence[Camera], targets: int) -> "Unknowns":
         lenses, count = {}, 6 * len(cameras)
         for lens in dict.fromkeys(camera.intrinsics for camera in cameras):
-            lenses[lens] = count + np.arange(len(lens_values(lens)))
-            count += len(lenses[lens])
+            lenses[lens] = count
+            count += len(lens_values(lens))
         rest = count + np.arange(3 * targets + 3).reshape(-1, 3)
         poses = np.arange(6 * len(cameras)).reshape(-1, 6)
-        return Unknowns(poses, [lenses[c.intrinsics] for c in cameras], rest[:-1], rest[-1])
+        return Unknowns(
+            poses, np.array([lenses[c.intrinsics] for c in cameras]), rest[:-1], rest[-1]
+        )
 
     @property
     def count(self) -> int:
@@ -59,26 +63,49 @@ class Unknowns:
         for camera, turn, pose, lens in zip(cameras, turns, self.poses, self.lenses, strict=True):
             rotation, centre = turn @ camera.rotation, camera.centre + step[pose[3:]]
             matrix = np.column_stack([rotation, -rotation @ centre])
-            moved.append(Camera(camera.name, _lens_moved(camera.intrinsics, step[lens]), matrix))
+            moved.append(Camera(camera.name, _lens_moved(camera.intrinsics, step[lens:]), matrix))
         return tuple(moved)
 
 
-def _sightings(camera: Camera, points: Array, pixels: Array, sigma: float) -> tuple[Array, ...]:
-    """(N, 2) residuals with their derivatives by the point, (N, 2, 3), and by pose and lens.
+def pixel_error(model: SparseModel) -> float:
+    """The standard deviation of a tie. Residuals show only part of it."""
+    return max(2 * float(np.nanmedian(model.reprojection_errors())), 0.2)
+
+
+def _sightings(model: SparseModel, sigma: float) -> Iterator[tuple[Array, ...]]:
+    """In batches that share a lens: N rows of the tracks, and their (N, 2) residuals with the
+    derivatives by the point, (N, 2, 3), and by pose and lens.
 
     All are in standard deviations, and scaled down where the residual is too large to believe.
     """
-    lens, local = camera.intrinsics, transformed(camera.cam_from_world, points)
+    poses = np.array([camera.cam_from_world for camera in model.cameras])
+    by_lens = defaultdict(list)
+    for camera, rows in zip(model.cameras, model.observations(), strict=True):
+        by_lens[camera.intrinsics].append(rows)
+    for lens, parts in by_lens.items():
+        for rows in np.array_split(np.concatenate(parts), sum(map(len, parts)) // _BATCH + 1):
+            pose = poses[model.track_cameras[rows]]
+            points = model.points[model.track_points[rows]]
+            local = np.einsum("nij,nj->ni", pose[..., :3], points) + pose[..., 3]
+            seen, by_local, by_values = _projected(lens, local)
+            by_point, residuals = by_local @ pose[..., :3], seen - model.track_pixels[rows]
+            by_camera = np.dstack([np.cross(local[:, None], by_local), -by_point, by_values])
+            weights = 1 / np.sqrt(sigma**2 + np.sum(residuals**2, axis=1) / _CAUCHY**2)
+            weights = weights[:, None, None]
+            found = residuals * weights[:, 0], by_point * weights, by_camera * weights
+            lost = ~(np.isfinite(by_camera).all(axis=(1, 2)) & (local[:, 2] > 0))
+            for each in found:
+                each[lost] = 0
+            yield rows, *found
+
+
+def _projected(lens: Intrinsics, local: Array) -> tuple[Array, Array, Array]:
+    """Pixels, with their derivatives by the points and by `lens_values`, for any lens model."""
     seen, reach = lens.to_pixels(local), _STEP * local[:, 2:]
-    by_local = np.stack([(lens.to_pixels(local + reach * e) - seen) / reach for e in np.eye(3)], -1)
+    by_local = [(lens.to_pixels(local + reach * axis) - seen) / reach for axis in np.eye(3)]
     steps = _STEP * np.eye(len(lens_values(lens)))
-    by_lens = np.stack([_lens_moved(lens, step).to_pixels(local) - seen for step in steps], -1)
-    by_point, residuals = by_local @ camera.rotation, seen - pixels
-    by_camera = np.dstack([np.cross(local[:, None], by_local), -by_point, by_lens / _STEP])
-    squares = np.sum(residuals**2, axis=1)
-    weights = ((local[:, 2] > 0) / np.sqrt(sigma**2 + squares / _CAUCHY**2))[:, None, None]
-    parts = residuals * weights[:, 0], by_point * weights, by_camera * weights
-    return tuple(np.nan_to_num(part, posinf=0, neginf=0) for part in parts)
+    by_values = [(_lens_moved(lens, step).to_pixels(local) - seen) / _STEP for step in steps]
+    return seen, np.dstack(by_local), np.dstack(by_values)
 
 
 def linearise(
@@ -86,17 +113,18 @@ def linearise(
 ) -> tuple[Array, sparse.csr_array, sparse.csr_array]:
     """The (2 T,) residuals of a model's tracks, and their Jacobians by unknowns and by points."""
     residuals, by_cameras, by_points = [], [], []
-    for i, (camera, rows) in enumerate(zip(model.cameras, model.observations(), strict=True)):
-        seen = model.track_points[rows]
-        own, by_point, by_camera = _sightings(
-            camera, model.points[seen], model.track_pixels[rows], sigma
-        )
-        columns = np.concatenate([unknowns.poses[i], unknowns.lenses[i]])
+    for rows, own, by_point, by_camera in _sightings(model, sigma):
+        cameras, points = model.track_cameras[rows], model.track_points[rows, None, None]
+        lenses = unknowns.lenses[cameras, None] + np.arange(by_camera.shape[2] - 6)
+        columns = np.hstack([unknowns.poses[cameras], lenses])[:, None]
         residuals.append(own.ravel())
         by_cameras.append(jacobian(by_camera, columns, unknowns.count))
-        by_points.append(jacobian(by_point, 3 * seen[:, None, None] + range(3), model.points.size))
-    by_camera, by_point = (sparse.vstack(parts, "csr") for parts in (by_cameras, by_points))
-    return np.concatenate(residuals), by_camera, by_point
+        by_points.append(jacobian(by_point, 3 * points + np.arange(3), model.points.size))
+    return (
+        np.concatenate(residuals),
+        sparse.vstack(by_cameras, "csr"),
+        sparse.vstack(by_points, "csr"),
+    )
 
 
 def jacobian(values: Array, columns: Array, width: int) -> sparse.csr_array:
@@ -124,11 +152,8 @@ def refitted(model: SparseModel, sigma: float) -> SparseModel:
     """With each point moved to where the cameras, held fixed, see it."""
     for tolerance in (100 * sigma, sigma):
         blocks, slopes = np.zeros((len(model.points), 3, 3)), np.zeros((len(model.points), 3))
-        for camera, rows in zip(model.cameras, model.observations(), strict=True):
+        for rows, residuals, by_point, _ in _sightings(model, tolerance):
             seen = model.track_points[rows]
-            residuals, by_point, _ = _sightings(
-                camera, model.points[seen], model.track_pixels[rows], tolerance
-            )
             np.add.at(blocks, seen, by_point.mT @ by_point)
             np.add.at(slopes, seen, np.einsum("nij,ni->nj", by_point, residuals))
         model = replace(

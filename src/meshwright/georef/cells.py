@@ -6,7 +6,7 @@ import numpy as np
 from meshwright.geometry import Array
 from meshwright.geometry.maps import Grid
 
-_MOST_CELLS = 2**27
+_MOST_CELLS, _CELLS_PER_POINT = 2**27, 100
 _SAMPLE = 1_000_000
 
 
@@ -18,9 +18,10 @@ def extent_of(points: Array) -> tuple[Array, Array]:
 
 
 def grid_over(points: Array, origin: tuple[float, ...], cell: Array) -> Grid:
-    """Its (2,) cell is larger than asked for only where the grid would not fit in memory."""
+    """Its (2,) cell is larger than asked for only if the grid would be huge, or all but empty."""
     low, high = (corner + origin[:2] for corner in extent_of(points))
-    while (grid := Grid.covering(low, high, cell)).size > _MOST_CELLS:
+    most = min(_MOST_CELLS, _MOST_CELLS // 8 + _CELLS_PER_POINT * len(points))
+    while (grid := Grid.covering(low, high, cell)).size > most:
         cell = cell * 2
     return grid
 
@@ -74,8 +75,10 @@ def filled(values: Array) -> Array:
     return cv2.copyTo(values, fixed, smooth)
 
 
-def closed(known: Array, reach: int) -> Array:
+def closed(known: Array, reach: float) -> Array:
     """An (H, W) mask with the gaps up to twice `reach` cells wide."""
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * reach + 1,) * 2)
-    padded = np.pad(known.view(np.uint8), reach)
-    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc)[reach:-reach, reach:-reach] > 0
+    pad = int(reach) + 1
+    mask = np.pad(known, pad)
+    for _ in range(2):  # It grows, and then what is not in it grows back.
+        mask = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5) > reach
+    return mask[pad:-pad, pad:-pad] | known

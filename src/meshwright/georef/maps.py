@@ -1,22 +1,27 @@
 """An orthophoto, a surface model, a terrain model and a classified cloud."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
 from meshwright.compute import Workers
-from meshwright.geometry import Array, Mesh, PointCloud
+from meshwright.geometry import Array, Camera, Mesh, Photo, PointCloud
 from meshwright.geometry.crs import metres_at, units_of
 from meshwright.geometry.maps import Map
 from meshwright.georef.cells import closed, filled, grid_over, mean_in, spacing_in_plan
+from meshwright.georef.drape import drape
 from meshwright.georef.ground import find_ground
 from meshwright.georef.overhead import cloud_top, mesh_colours, mesh_heights
 from meshwright.georef.reproject import reprojected
 
 _UNCLASSIFIED, _GROUND = 1, 2
 """Classes of the ASPRS."""
-_GAP_CELLS = 4
+_GAP_CELLS, _HOLE_CELLS = 4, 100
+"""Half the width of the gaps that are closed in the heights, and in an orthophoto from photos."""
+_BUMP_WIDTH, _BUMP_HEIGHT = 1.5, 0.15
 _STEEPEST_GROUND = np.cos(np.radians(60))
 
 
@@ -41,12 +46,13 @@ def make_maps(
     *,
     crs: str | None = None,
     pixel: float | None = None,
+    views: Sequence[tuple[Photo, Camera]] = (),
     workers: Workers | None = None,
 ) -> Maps:
     """Map a cloud whose frame has a projected CRS, by default in that one.
 
-    The top is the mesh's if there is one, with orthophoto pixels of `pixel` metres. Ground is what
-    the cloud classifies so, or else what a filter finds.
+    The top is the mesh's if there is one, with orthophoto pixels of `pixel` metres; `views` fill
+    its holes. Ground is what the cloud classifies so, or else what a filter finds.
     """
     workers, source = workers or Workers(), cloud.frame.crs
     if not source:
@@ -61,23 +67,34 @@ def make_maps(
     points, origin = cloud.points, cloud.frame.origin
     metres = metres_at(crs, cloud.frame.to_world(points[len(points) // 2]))
     grid = grid_over(points, origin, np.array([float(f"{side:.2g}") for side in cell / metres]))
+    orthophoto = None
     if mesh:
         top = mesh_heights(mesh, grid, workers) + np.float32(mesh.frame.origin[2] - origin[2])
-        covered = closed(~np.isnan(top), _GAP_CELLS)
-        orthophoto = Map(mesh_colours(mesh, grid.finer(2), workers), grid.finer(2), crs)
     else:
         top, colours = cloud_top(cloud, grid, cell / units_of(crs)[2])
-        covered = closed(~np.isnan(top), _GAP_CELLS)
+    covered, wide = closed(~np.isnan(top), _GAP_CELLS), _HOLE_CELLS if views else 0
+    outline, top = binary_fill_holes(closed(covered, wide)), filled(top) + np.float32(origin[2])
+    if mesh:
+        orthophoto = Map(mesh_colours(mesh, grid.finer(2), workers), grid.finer(2), crs)
+        holes = outline.repeat(2, axis=0).repeat(2, axis=1) & (orthophoto.values[..., 3] == 0)
+        drape(orthophoto, holes, top, views, source, workers)
+    elif colours is not None:
         alpha = np.uint8(255) * covered[..., None]
-        orthophoto = (
-            None if colours is None else Map(np.dstack([colours & alpha, alpha]), grid, crs)
-        )
-    ground = points[classes == _GROUND]
-    bare = filled(mean_in(grid, grid.cells(ground, origin), ground[:, 2]))
-    top = np.where(covered, filled(top), np.nan)
-    bare = np.where(binary_fill_holes(covered) & ~np.isnan(bare), np.fmin(bare, top), np.nan)
-    dsm, dtm = (Map(heights + np.float32(origin[2]), grid, crs) for heights in (top, bare))
-    return Maps(orthophoto, dsm, dtm, cloud, grid.cell[1] * metres[1], len(ground) / len(points))
+        orthophoto = Map(np.dstack([colours & alpha, alpha]), grid, crs)
+    ground, cell = points[classes == _GROUND], grid.cell[1] * metres[1]
+    bare = mean_in(grid, grid.cells(ground, origin), ground[:, 2]) + np.float32(origin[2])
+    bare = np.minimum(_terrain(bare, cell, units_of(crs)[2]), np.where(covered, top, np.inf))
+    dsm = Map(np.where(covered, top, np.nan), grid, crs)
+    dtm = Map(np.where(outline, bare, np.nan), grid, crs)
+    return Maps(orthophoto, dsm, dtm, cloud, float(cell), len(ground) / len(points))
+
+
+def _terrain(heights: Array, cell: float, unit: float) -> Array:
+    """Without gaps, and without the narrow bumps that stones and the skirts of bushes leave."""
+    square = np.ones((2 * int(_BUMP_WIDTH / 2 / cell) + 1,) * 2, np.uint8)
+    whole = filled(heights)
+    bumps = cv2.morphologyEx(whole, cv2.MORPH_TOPHAT, square) * unit > _BUMP_HEIGHT
+    return filled(np.where(bumps, np.nan, heights)) if bumps.any() else whole
 
 
 def _classes(cloud: PointCloud, in_metres: Array) -> Array:

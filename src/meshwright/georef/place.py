@@ -21,7 +21,7 @@ from meshwright.georef.accuracy import (
 )
 from meshwright.georef.adjust import Block
 from meshwright.georef.anchors import Anchors, Fit, fit_anchors, gps_anchors, target_anchors
-from meshwright.georef.bundle import refitted, thinned
+from meshwright.georef.bundle import pixel_error, refitted, thinned
 from meshwright.georef.level import levelled
 from meshwright.georef.marks import locate_targets
 
@@ -101,7 +101,6 @@ def georeference(
     start = Block(
         thinned(model, max(_FEW_PHOTOS // len(centres), 1)),
         marks,
-        max(2 * float(np.nanmedian(model.reprojection_errors())), 0.2),
         replace(gps, positions=(gps.positions - origin) * (1, 1, np.sqrt(stretch))),
         replace(ground, positions=ground.positions - origin),
         distances,
@@ -112,7 +111,9 @@ def georeference(
     progress = (workers or Workers()).progress
     progress("Georeferencing", 0, 1)
     adjusted, blunders = without_blunders(start)
-    model = refitted(replace(model, cameras=adjusted.block.ties.cameras), start.pixel_error)
+    model = refitted(
+        replace(model, cameras=adjusted.block.ties.cameras), pixel_error(adjusted.block.ties)
+    )
     progress("Georeferencing", 1, 1)
     rejected |= {targets[row].name: why for row, why in blunders.items()}
     surveyed = [np.multiply(t.position or np.nan, unit) - origin for t in targets]

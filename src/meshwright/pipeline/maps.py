@@ -5,19 +5,17 @@ from typing import Any
 
 from meshwright.formats.geotiff import write_geotiff
 from meshwright.formats.scans.las import write_las
-from meshwright.geometry import Mesh, PointCloud
+from meshwright.geometry import PointCloud
 from meshwright.geometry.crs import title_of
 from meshwright.georef.maps import make_maps
 from meshwright.pipeline.job import Job
 
 
-def write_maps(
-    cloud: PointCloud, mesh: Mesh | None, crs: str, pixel: float | None, job: Job
-) -> dict[str, Any]:
-    """Stage the GeoTIFFs and cloud.laz, and return the facts about them."""
+def write_maps(job: Job, cloud: PointCloud, crs: str, **from_photos: Any) -> dict[str, Any]:
+    """Stage the GeoTIFFs and cloud.laz, and return their facts. `make_maps` has the options."""
     folder = job.stages.staging
     with job.stages.step("maps") as workers:
-        maps = make_maps(cloud, mesh, crs=crs, pixel=pixel, workers=workers)
+        maps = make_maps(cloud, crs=crs, **from_photos, workers=workers)
         named = {"orthophoto": maps.orthophoto, "dsm": maps.dsm, "dtm": maps.dtm}
         jobs = [partial(write_geotiff, m, folder / f"{name}.tif") for name, m in named.items() if m]
         jobs.append(partial(write_las, maps.cloud, folder / "cloud.laz"))

@@ -37,7 +37,8 @@ def run(opened: tuple[Capture, Survey | None], job: Job) -> Outcome:
     capture, model = find_cameras(capture, settings, job)
     photos = photos_of(model, capture.photos)
     placed = place_cameras(model, photos, survey, job, given=source != "estimate")
-    result, survey_facts = with_maps(run_dense(photos, placed.model, job), placed, survey, job)
+    result = run_dense(photos, placed.model, job)
+    result, survey_facts = with_maps(result, photos, placed, survey, job)
     glb_from_world = map_placement(result.mesh)
     if glb_from_world is None and source == "estimate":
         glb_from_world = upright_placement(result)

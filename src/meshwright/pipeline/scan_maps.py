@@ -64,7 +64,7 @@ def map_scans(
     datum = height_datum(map_crs) or height_datum(source) or "as in the scan, which names no datum"
     facts = {"scale": "given", "unit": frame_in(frame).unit, "crs": frame}
     facts |= {"crs_name": title_of(frame), "height_datum": datum}
-    return cloud, facts | {"maps": write_maps(level, None, map_crs, None, job)}
+    return cloud, facts | {"maps": write_maps(job, level, map_crs)}
 
 
 def _on_a_map(crs: str | None) -> str | None:

@@ -38,7 +38,7 @@ def place_cameras(
 
 
 def with_maps(
-    result: Reconstruction, placed: Placed, survey: Survey, job: Job
+    result: Reconstruction, photos: Sequence[Photo], placed: Placed, survey: Survey, job: Job
 ) -> tuple[Reconstruction, dict[str, Any]]:
     """The result with its unit and CRS, and the report's `survey`. The maps are staged."""
     facts, crs, mesh, cloud = dict(placed.facts), placed.crs, result.mesh, result.cloud
@@ -56,5 +56,10 @@ def with_maps(
     if crs and cloud:
         from meshwright.pipeline.maps import write_maps  # laspy is slow to import.
 
-        facts["maps"] = write_maps(cloud, mesh, survey.map_crs or crs, pixel, job)
+        options = {
+            "mesh": mesh,
+            "pixel": pixel,
+            "views": list(zip(photos, result.cameras, strict=True)),
+        }
+        facts["maps"] = write_maps(job, cloud, survey.map_crs or crs, **options)
     return replace(result, mesh=mesh, cloud=cloud), facts
