@@ -13,13 +13,15 @@ from PIL import ExifTags, Image
 from meshwright.compute import Workers
 from meshwright.errors import InputError
 from meshwright.formats.photos import MAX_PHOTOS
-from meshwright.formats.video import Video, advance, opened
+from meshwright.formats.video import Video, advance, opened, retrieve
 from meshwright.geometry import Array
 from meshwright.geometry.sharpness import sharpness, shrunk
 
 _TRACKING_SIDE = 480
 _CORNERS = 300
 _FEW_CORNERS = 12
+_NOISE = 1e-4
+"""The strength of a corner whose slopes are about one grey level a pixel."""
 # One step of motion is any of these, or a mix. Lengths are shares of the longer side.
 _SHIFT = 0.3
 _PARALLAX = 0.05
@@ -77,7 +79,7 @@ def _frames(video: Video, step: float, workers: Workers) -> Iterator[_Frame]:
             workers.progress("Choosing keyframes", min(number, video.frames - 1), video.frames)
             if number - last < int(stride):
                 continue
-            pixels, before = decoder.retrieve()[1], odometer.steps
+            pixels, before = retrieve(decoder, video.path), odometer.steps
             grey = shrunk(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY), 2 * _TRACKING_SIDE)
             odometer.follow(shrunk(grey, _TRACKING_SIDE))
             yield _Frame(number, pixels, odometer.steps, sharpness(grey))
@@ -102,13 +104,16 @@ class _Odometer:
         back, home, _ = cv2.calcOpticalFlowPyrLK(grey, self.grey, ahead, None, maxLevel=4)
         kept = (there & home).ravel().astype(bool) & (np.linalg.norm(back - self.now, axis=1) < 1.5)
         self.grey, self.first, self.now = grey, self.first[kept], ahead[kept]
-        self.steps = max(self.steps, self.start + min(1.0, self._motion() / self.step))
+        self.steps = max(self.steps, self.start + min(1.5, self._motion() / self.step))
         if int(self.steps) > int(self.start):
             self._restart(grey)
 
     def _restart(self, grey: Array) -> None:
-        corners = cv2.goodFeaturesToTrack(grey, _CORNERS, 0.005, _TRACKING_SIDE / 60)
-        self.first = np.empty((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+        options = _CORNERS, 0.005, _TRACKING_SIDE / 60, None
+        corners, strengths = cv2.goodFeaturesToTrackWithQuality(grey, *options)
+        self.first = np.empty((0, 2), np.float32)
+        if corners is not None:
+            self.first = corners.reshape(-1, 2)[np.ravel(strengths) > _NOISE]
         self.grey, self.now, self.found, self.start = grey, self.first, len(self.first), self.steps
 
     def _motion(self) -> float:

@@ -12,6 +12,7 @@ import cv2
 
 from meshwright.errors import InputError
 from meshwright.formats.reading import reading
+from meshwright.geometry import Array
 
 VIDEO_SUFFIXES = frozenset(
     [".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".mts", ".m2ts", ".mpg", ".mpeg", ".3gp"]
@@ -73,6 +74,20 @@ def opened(path: Path, *options: int) -> Iterator[Any]:
     finally:
         capture.release()
         cv2.utils.logging.setLogLevel(level)
+
+
+def retrieve(capture: Any, path: Path) -> Array:
+    """The current frame as (H, W, 3) uint8, blue first, with square pixels."""
+    pixels = capture.retrieve()[1]
+    if pixels is None:
+        raise InputError(f"{path}: has a frame that cannot be decoded")
+    wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+    if wide == high or min(wide, high) <= 0:
+        return pixels
+    x, y = (
+        (1, wide / high) if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180 else (wide / high, 1)
+    )
+    return cv2.resize(pixels, None, fx=x, fy=y, interpolation=cv2.INTER_CUBIC)
 
 
 def advance(capture: Any, path: Path) -> Iterator[int]:

@@ -10,6 +10,7 @@ import numpy as np
 from meshwright.compute import Workers
 from meshwright.geometry import Array, Camera, DepthMap, Intrinsics, Mesh, Photo, SparseModel
 from meshwright.geometry.arrays import normalised
+from meshwright.geometry.view import in_view
 from meshwright.render import Raster, interpolate, rasterise
 from meshwright.scenes.lighting import Lamp, light_at_vertices
 from meshwright.scenes.materials import Colour, Material, mottle
@@ -129,12 +130,6 @@ class Scene:
         table = np.stack([material.row() for material in materials])
         mottle(at_pixels, footprints, kinds[raster.faces[covered]], table, self.seed, colours)
         return colours * at_pixels[:, 3:4] + at_pixels[:, 4:]
-
-
-def in_view(camera: Camera, pixels: Array, depths: Array) -> Array:
-    """Which of the points that `camera.project` returned lie within its picture."""
-    size = camera.intrinsics.width, camera.intrinsics.height
-    return (depths > 0) & np.all((pixels >= 0) & (pixels < size), axis=1)
 
 
 def along_path(

@@ -5,6 +5,7 @@ Matches with many photos are pooled, and verified together against the main mode
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pycolmap
@@ -95,9 +96,10 @@ def join_model(
         max_error=tolerance, min_inlier_ratio=_MIN_SHARE, random_seed=0
     )
     with quiet():
-        own_from_main = pycolmap.estimate_sim3d_robust(both[:, :3], both[:, 3:], options)
-    if own_from_main is None:
+        fit: Any = pycolmap.estimate_sim3d_robust(both[:, :3], both[:, 3:], options)
+    if fit is None:
         return [], []
+    own_from_main = fit["tgt_from_src"]
     misfits = transformed(own_from_main.matrix(), links.points[rows]) - sources[rows]
     kept = rows[np.linalg.norm(misfits, axis=1) < tolerance]
     if not _convincing(sources[kept], sources[rows], 2 * tolerance):

@@ -32,7 +32,7 @@ def with_zooms(graph: ViewGraph, cameras: Sequence[Camera]) -> Sequence[Camera]:
     apart = tuple(view if view.focal_known else replace(view, lens=n) for n, view in numbered)
     own, _ = _fitted(replace(graph, views=apart), cameras)
     lenses = np.array([views[camera.name].lens for camera in own])
-    zooms = np.log([camera.intrinsics.focal for camera in own])
+    zooms = np.log([max(camera.intrinsics.focal, 1) for camera in own])
     order, groups = np.lexsort((zooms, lenses)), np.zeros(len(own), int)
     groups[order[1:]] = np.cumsum((np.diff(zooms[order]) > _GAP) | (np.diff(lenses[order]) > 0))
     if groups.max() < len(set(lenses)):

@@ -87,7 +87,11 @@ def _room(
     stack = np.sort(layers, axis=0)
     counts = (stack < _UNKNOWN).sum(axis=0, keepdims=True)
     room = np.take_along_axis(stack, counts // 2, axis=0)[0]
-    return room[tuple(distance_transform_edt(counts[0, ..., 0] < 3, return_indices=True)[1])]
+    return room[
+        tuple(
+            distance_transform_edt(counts[0, ..., 0] < min(3, counts.max()), return_indices=True)[1]
+        )
+    ]
 
 
 def _silhouette(
