@@ -12,6 +12,17 @@ from meshwright.errors import InputError
 from meshwright.pipeline.settings import Device
 
 MinutesOption = Annotated[float | None, typer.Option(metavar="N", help="The whole time budget.")]
+StepsOption = Annotated[
+    int | None, typer.Option(metavar="N", help="A budget that repeats exactly.")
+]
+TaskOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="For shapes: single-view, multi-view, completion, scan, autoencoding or sampling; "
+        "and to predict, interpolation.",
+    ),
+]
 SeedOption = Annotated[int, typer.Option(metavar="N", help="For all random choices.")]
 DeviceOption = Annotated[Device, typer.Option(help="Where the network runs.")]
 SetOption = Annotated[
@@ -26,9 +37,8 @@ def train(
         Path, typer.Option("--out", "-o", metavar="CHECKPOINT", help="A .safetensors file.")
     ],
     minutes: MinutesOption = None,
-    steps: Annotated[
-        int | None, typer.Option(metavar="N", help="A budget that repeats exactly.")
-    ] = None,
+    steps: StepsOption = None,
+    task: TaskOption = None,
     options: SetOption = None,
     seed: SeedOption = 0,
     device: DeviceOption = "auto",
@@ -49,7 +59,7 @@ def train(
             device=device,
             threads=threads,
             progress=progress,
-            options=parse_options(options),
+            options=parse_options(options, task=task),
         )
     figures = [(name, f"{value:.4g}") for name, value in history.figures.items()]
     spent = f"{history.steps:,} steps in {history.seconds / 60:.1f} minutes"
@@ -61,6 +71,10 @@ def predict(
     out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT", help="Where to write.")],
     inputs: Annotated[
         list[Path] | None, typer.Argument(metavar="[INPUT]...", help="What the method takes.")
+    ] = None,
+    task: TaskOption = None,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Shapes to sample or interpolate.")
     ] = None,
     options: SetOption = None,
     seed: SeedOption = 0,
@@ -80,14 +94,14 @@ def predict(
             device=device,
             threads=threads,
             progress=progress,
-            options=parse_options(options),
+            options=parse_options(options, task=task, count=count),
         )
     print_rows(("Written", str(path)) for path in files)
 
 
-def parse_options(pairs: list[str] | None) -> dict[str, Any]:
-    """Values are JSON, or else text."""
-    options = {}
+def parse_options(pairs: list[str] | None, **flags: object) -> dict[str, Any]:
+    """Values are JSON, or else text. Flags that were given are options too."""
+    options = {name: value for name, value in flags.items() if value is not None}
     for pair in pairs or ():
         name, equals, value = pair.partition("=")
         if not equals:

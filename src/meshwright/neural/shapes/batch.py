@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from meshwright.geometry import Array
-from meshwright.neural.data import REACH, Corpus, Placement, grids, samples, views
+from meshwright.neural.data import Corpus, Placement, grids, samples, views
 from meshwright.neural.data.turns import TURNS, Turn
 from meshwright.neural.shapes.options import Options
-from meshwright.neural.shapes.voxels import cell_points, sample_grids
+from meshwright.neural.shapes.voxels import cell_axes, resampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,12 @@ class Batch:
     progress: float = 1.0
     """The share of the training that is done."""
     turn: Turn = TURNS[0]
+
+    @staticmethod
+    def of_one(corpus: Corpus, row: int, options: Options, device: torch.device) -> "Batch":
+        """A shape that is to be scored. Every recipe is given the same of it."""
+        rng = np.random.default_rng(row)
+        return Batch(corpus, np.array([row]), np.zeros(1, int), options, rng, device)
 
     @cached_property
     def given(self) -> Given:
@@ -144,9 +150,9 @@ class Batch:
     def _regridded(self, fields: Tensor) -> Tensor:
         if not self._is_partial:
             return fields
-        centres, sizes = (self.tensor(array[:, None]) for array in self._frames)
-        sources = cell_points(fields.shape[1], self.device).view(-1, 3) * sizes + centres
-        return sample_grids(fields, sources.clamp(-REACH, REACH)).view_as(fields)
+        centres, sizes = (self.tensor(array[..., None]) for array in self._frames)
+        with torch.autocast(self.device.type, enabled=False):
+            return resampled(fields, cell_axes(fields.shape[1], self.device) * sizes + centres)
 
     def _some(self, make: Callable[..., Mapping[str, Array]], count: int) -> dict[str, Array]:
         first = self.rng.integers(samples.POOL - count + 1)

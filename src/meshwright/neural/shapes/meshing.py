@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 from scipy import ndimage
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from meshwright.compute import Workers
@@ -15,6 +16,7 @@ from meshwright.geometry.volume import Volume
 from meshwright.neural.data import REACH
 from meshwright.neural.data.placement import cells_of
 from meshwright.neural.extraction import extract_field, on_tensors
+from meshwright.neural.shapes.neighbours import gathered, several_nearest
 from meshwright.neural.shapes.voxels import cell_points
 from meshwright.scenes.solids import joined, sheet
 from meshwright.surface import marching_cubes
@@ -41,7 +43,7 @@ def mesh_of_distances(grid: Array) -> Mesh:
 def mesh_of_logits(logits: Tensor) -> Mesh:
     """Of a grid's occupancies. Where the network is unsure of all, the likelier half is full."""
     belief = logits.float().sigmoid().cpu().numpy()
-    return mesh_of_distances(min(LIKELY, belief.max() / 2) - belief)
+    return _smoothed(mesh_of_distances(min(LIKELY, belief.max() / 2) - belief), rounds=2)
 
 
 def mesh_of_field(
@@ -60,11 +62,12 @@ def mesh_of_field(
 
 def mesh_of_points(points: Tensor, side: int = 48) -> Mesh:
     """What a ball cannot reach from outside as it rolls over (N, 3) points. It needs no normals."""
-    cloud = points.float().nan_to_num()
-    gaps = torch.cdist(cloud[:256], cloud).topk(5, largest=False).values[:, -1]
-    radius = float((1.6 * gaps.median() * side / (2 * REACH)).clamp(1.5, 6))
+    cloud = points.float().nan_to_num()[None]
+    groups = gathered(cloud, several_nearest(cloud, cloud, 12))[0]
+    gaps = (groups[:, 4] - groups[:, 0]).norm(dim=1)
+    radius = float((2 * gaps.median() * side / (2 * REACH)).clamp(1.5, 7))
     margin = int(radius) + 2
-    cells = cells_of(cloud.cpu().numpy(), side)
+    cells = cells_of(_flattened(groups).cpu().numpy(), side)
     low, high = cells.min(axis=0), cells.max(axis=0) + 1
     empty = np.ones(high - low + 2 * margin, bool)
     empty[tuple((cells - low + margin).T)] = False
@@ -73,7 +76,7 @@ def mesh_of_points(points: Tensor, side: int = 48) -> Mesh:
     full = np.zeros((side + 2 * margin,) * 3, np.float32)
     full[tuple(slice(a, b + 2 * margin) for a, b in zip(low, high, strict=True))] = closed
     belief = ndimage.gaussian_filter(full[(slice(margin, -margin),) * 3], 0.6, mode="constant")
-    return mesh_of_distances(min(0.55, 0.8 * belief.max()) - belief)
+    return _smoothed(mesh_of_distances(min(0.5, 0.8 * belief.max()) - belief))
 
 
 def mesh_of_patches(patches: Tensor) -> Mesh:
@@ -84,3 +87,25 @@ def mesh_of_patches(patches: Tensor) -> Mesh:
         outward = part.vertices[part.faces[:, 0]] - grids.mean(axis=(0, 1, 2))
         sheets.append(part if np.sum(outward * part.face_vectors()) >= 0 else sheet(grid[::-1]))
     return joined(sheets)
+
+
+def square(side: int, device: torch.device) -> Tensor:
+    """(side, side, 2) from -1 to 1."""
+    steps = torch.linspace(-1, 1, side, device=device)
+    return torch.cartesian_prod(steps, steps).view(side, side, 2)
+
+
+def _flattened(groups: Tensor) -> Tensor:
+    """The first of each of (N, K, 3) neighbours, moved onto the plane through them all."""
+    offsets = groups - groups.mean(1, keepdim=True)
+    normals = torch.linalg.eigh(offsets.mT @ offsets)[1][..., 0]
+    return groups[:, 0] - normals * (offsets[:, 0] * normals).sum(1, keepdim=True)
+
+
+def _smoothed(mesh: Mesh, rounds: int = 10) -> Mesh:
+    starts, ends = mesh.faces.ravel(), np.roll(mesh.faces, 1, axis=1).ravel()
+    shares = 1 / np.bincount(starts).astype(np.float32)[starts]
+    mean_about, vertices = csr_array((shares, (starts, ends))), mesh.vertices
+    for _ in range(rounds):
+        vertices = mean_about @ vertices
+    return Mesh(vertices, mesh.faces)

@@ -8,15 +8,10 @@ from meshwright.neural.data.grids import SIDE
 from meshwright.neural.layers import Mlp
 from meshwright.neural.shapes.batch import Given
 from meshwright.neural.shapes.neighbours import farthest, gathered, nearness_grids, several_nearest
-from meshwright.neural.shapes.voxels import GridEncoder
+from meshwright.neural.shapes.voxels import grid_embedding, normalised_head
 
 GAIN = 4.0
 """Unit coordinates are multiplied by this, which gives them about unit variance."""
-
-
-def _head(width: int, size: int) -> nn.Module:
-    """Pooled features are nearly the same for all shapes, until they are normalised."""
-    return nn.Sequential(nn.BatchNorm1d(width), nn.Linear(width, size))
 
 
 class PointNet(nn.Module):
@@ -24,7 +19,10 @@ class PointNet(nn.Module):
 
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
-        self.shared, self.head = Mlp([3, width // 2, width, 2 * width]), _head(2 * width, size)
+        self.shared, self.head = (
+            Mlp([3, width // 2, width, 2 * width]),
+            normalised_head(2 * width, size),
+        )
 
     def forward(self, given: Given) -> Tensor:
         return self.head(self.shared(GAIN * given.cloud).max(1).values)
@@ -55,7 +53,10 @@ class PointNetPlusPlus(nn.Module):
         super().__init__()
         self.fine = SetAbstraction(64, 0.2, [3, width // 2, width // 2])
         self.coarse = SetAbstraction(16, 0.4, [width // 2, width, width])
-        self.whole, self.head = Mlp([width + 3, 2 * width, 2 * width]), _head(2 * width, size)
+        self.whole, self.head = (
+            Mlp([width + 3, 2 * width, 2 * width]),
+            normalised_head(2 * width, size),
+        )
 
     def forward(self, given: Given) -> Tensor:
         centres, features = self.coarse(*self.fine(given.cloud, GAIN * given.cloud))
@@ -68,7 +69,7 @@ class GraphEncoder(nn.Module):
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
         self.first, self.second = Mlp([12, width // 2, width // 4]), nn.Linear(width // 4, width)
-        self.third, self.head = nn.Linear(width, 2 * width), _head(2 * width, size)
+        self.third, self.head = nn.Linear(width, 2 * width), normalised_head(2 * width, size)
 
     def forward(self, given: Given) -> Tensor:
         points = GAIN * given.cloud
@@ -85,7 +86,7 @@ class VoxelEncoder(nn.Module):
 
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
-        self.grid = GridEncoder(size, width)
+        self.grid = grid_embedding(size, width)
 
     def forward(self, given: Given) -> Tensor:
         return self.grid(nearness_grids(given.cloud, SIDE, REACH))

@@ -53,8 +53,8 @@ class Predictor:
 
     def from_corpus(self, corpus: Corpus, row: int, views: int | None = None) -> Mesh:
         """From the task's input for one shape, which no seed changes. In the unit frame."""
-        options, rng = self.options, np.random.default_rng(row)
-        batch = Batch(corpus, np.array([row]), np.zeros(1, int), options, rng, self.recipe.device)
+        options = self.options
+        batch = Batch.of_one(corpus, row, options, self.recipe.device)
         if options.from_images:
             views = views or (options.views if options.task == "multi-view" else 1)
             return self.from_given(batch.pictures(views))
