@@ -27,13 +27,16 @@ def right_share(scene, found, pixels):
     return np.mean((error < pixels * true)[true > 0])
 
 
+def with_tracks(model, kept):
+    names = "track_points", "track_cameras", "track_pixels"
+    return replace(model, **{name: getattr(model, name)[kept] for name in names})
+
+
 def first_views(model, count):
-    kept = model.track_cameras < count
-    tracks = {n: getattr(model, n)[kept] for n in ("track_points", "track_cameras", "track_pixels")}
-    return replace(model, cameras=model.cameras[:count], **tracks)
+    return replace(with_tracks(model, model.track_cameras < count), cameras=model.cameras[:count])
 
 
-def blank(photo, mask=None):
+def blank(photo, mask):
     return Photo.from_array(photo.name, np.full_like(photo.read(), 128), mask)
 
 
@@ -51,14 +54,13 @@ def test_depths_are_right_and_the_same_from_threads_and_from_disk(
 
 
 def test_patches_grow_from_few_seeds_and_cross_no_gap(scene, photos, model):
-    """A masked column parts each photo, and the first has seeds only on its left."""
+    """A masked column parts one photo, and the seeds are all on its left."""
     model, mask = first_views(model, 4), np.ones((180, 240), bool)
     mask[:, 116:132] = False
     left = model.cameras[1].project(model.points)[0][:, 0] < 100
     kept = (left & (np.arange(len(left)) % 8 == 0))[model.track_points]
-    tracks = {n: getattr(model, n)[kept] for n in ("track_points", "track_cameras", "track_pixels")}
     parted = [photos[0], Photo.from_array(photos[1].name, photos[1].read(), mask), *photos[2:4]]
-    found = grow_patches(parted, replace(model, **tracks), quality="draft")[1]
+    found = grow_patches(parted, with_tracks(model, kept), quality="draft")[1]
     assert np.mean(found.depth[:, :58][scene.depth(found.camera)[:, :58] > 0] > 0) > 0.6
     assert not found.depth[:, 58:].any()
 

@@ -60,11 +60,8 @@ def _grow_view(
     """One round: keep the patches that other views confirm, add the seeds, and expand them."""
     views, earlier, spacing = list(views), list(earlier), 2**octave * stride
     pyramid = Pyramid(plan, views, earlier[1:])
-    level, unit, free = (
-        pyramid.level(octave, stride),
-        pyramid.unit(octave),
-        pyramid.unmasked(spacing),
-    )
+    level, unit = pyramid.level(octave, stride), pyramid.unit(octave)
+    free = pyramid.unmasked(spacing)
     planes = np.zeros((*free.shape, 4), np.float32)
     if earlier:
         sound = confirmed([view.camera for view in views], earlier)

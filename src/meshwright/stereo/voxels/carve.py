@@ -29,7 +29,7 @@ FINEST = 2
 COARSE_ROUNDS, FINE_ROUNDS = 120, 30
 TOLL, LEAST_TOLL = 2.0, 0.1
 """The toll for a voxel's face of surface: without any vote, and with very many."""
-MARGIN, MASKED_MARGIN = 0.06, 0.25
+MARGIN, MASKED_MARGIN = 0.1, 0.25
 """Around the points, in their longest extent. Silhouettes find plain parts, which have no point."""
 UNLIKE = 0.65
 """Where the cost around a pixel is higher it is dropped, unless silhouettes vouch for it."""
@@ -63,13 +63,13 @@ def carve_voxels(
 
 
 def _lay_out(rig: Rig, voxels: float) -> tuple[Lattice, int]:
-    """The fine lattice, and the octave of the images at which every second ray has a voxel."""
+    """The fine lattice, and the octave of the images whose cells are at most a voxel wide."""
     pairs = zip(rig.cameras, rig.plans, strict=True)
     widths = [np.median(c.project(plan.seeds)[1]) / c.intrinsics.focal for c, plan in pairs]
     pixel, points = float(np.median(widths)), np.concatenate([plan.seeds for plan in rig.plans])
     margin = MASKED_MARGIN if any(photo.read_mask for photo in rig.photos) else MARGIN
     lattice = Lattice.around(points, margin, voxels, FINEST * pixel)
-    octave = round(math.log2(lattice.voxel / pixel / 2))
+    octave = int(math.log2(lattice.voxel / pixel / 2))
     return lattice, min(octave, rig.work.passes[0][0].octave - 1)
 
 

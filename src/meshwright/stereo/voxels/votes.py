@@ -48,21 +48,23 @@ def vote(
     pyramid, step = Pyramid(plan, list(views), []), Step(octave, 2, sweeps=3, nudges=3)
     level, unit = pyramid.level(octave, step.stride), pyramid.unit(octave)
     wanted = pyramid.unmasked(step.spacing)
-    planes = np.zeros((*wanted.shape, 4), np.float32)
-    if coarser:
-        planes = coarser.planes(pyramid.camera, step.spacing, step.stride, unit)
-    planes[..., COST] = 2
-    trust = sweep(level, planes, wanted & (planes[..., DISPARITY] > 0), BAND)
-
-    anywhere, lost = np.zeros_like(planes), wanted & (planes[..., COST] > GOOD)
+    anywhere = np.zeros((*wanted.shape, 4), np.float32)
     anywhere[..., DISPARITY] = (level.nearest + level.farthest) / 2
-    reach = int(level.nearest - level.farthest) // 2 + 1
-    trust[lost] = sweep(level, anywhere, lost, reach)[lost]
-    better = lost & (anywhere[..., COST] < planes[..., COST] - 0.1)
+    planes, lost = anywhere.copy(), np.ones_like(wanted)
+    if coarser:
+        met = coarser.planes(pyramid.camera, step.spacing, step.stride, unit)
+        lost = met[..., DISPARITY] == 0
+        planes[~lost] = met[~lost]
+    trust = sweep(level, planes, wanted, BAND)
+
+    lost = (trust > 0) & (lost | (planes[..., COST] > GOOD))
+    lost[1::2] = lost[:, 1::2] = False  # One ray in four will do: its neighbours try its plane.
+    sweep(level, anywhere, lost, int(level.nearest - level.farthest) // 2 + 1)
+    better = lost & (anywhere[..., COST] < planes[..., COST])
     planes[better] = anywhere[better]
 
     matcher = CpuMatcher(level, planes.reshape(-1, 4))
-    search_planes(matcher, wanted, step, seed)
+    search_planes(matcher, trust > 0, step, seed)
     weight = trust * np.clip((POOR - planes[..., COST]) / (POOR - GOOD), 0, 1)
     polish(matcher, weight > 0)
 
