@@ -23,7 +23,7 @@ from meshwright.geometry.control import Control, Fix
 from meshwright.georef.maps import make_maps
 from meshwright.georef.place import georeference
 from meshwright.pipeline.meter import measured
-from meshwright.render import render
+from meshwright.render import rasterise, render
 from meshwright.scenes import demo_scene
 from meshwright.scenes.flight import survey_flight
 
@@ -128,19 +128,19 @@ def precision(options: argparse.Namespace) -> None:
     """The same cameras about zero and at map coordinates must give equally good meshes."""
     scene = demo_scene((320, 240), 8)
     photos, workers = scene.photos(), mw.Workers(options.threads)
-    model, truth = scene.model(photos), KDTree(scene.visible_points(200_000))
+    model, truth = scene.model(photos), scene.depth(scene.cameras[0])
     for origin in np.array([(0, 0, 0), (500_000.3, 5_000_000.7, 400.1)]):
         moved = model.moved(affine(np.eye(3), origin))
         depths = mw.estimate_depths(photos, moved, workers=workers)
         mesh = mw.extract_surface(mw.fuse_tsdf(depths, workers=workers), workers=workers)
         mesh = mw.paint(mesh, photos, moved.cameras, workers=workers)
-        errors = truth.query(mesh.frame.to_world(mesh.vertices) - origin)[0]
-        seen = render(mesh, moved.cameras[0]).astype(float) - photos[0].read()
-        print(
-            f"about {origin}: {len(mesh.faces)} faces, median error {np.median(errors):.6f},",
-            end="",
-        )
-        print(f" grey levels from a photo {np.median(np.abs(seen), axis=(0, 1)).mean():.1f}")
+        found = rasterise(mesh, moved.cameras[0]).depth
+        seen = (found > 0) & (truth > 0)
+        levels = np.abs(render(mesh, moved.cameras[0]).astype(float) - photos[0].read())[
+            seen
+        ].mean()
+        error = 1000 * np.median(np.abs(found - truth)[seen])
+        print(f"about {origin}: {error:.2f} mm in depth, {levels:.1f} grey levels")
 
 
 def large(options: argparse.Namespace) -> None:

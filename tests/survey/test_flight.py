@@ -76,3 +76,28 @@ def test_given_cameras_keep_their_frame(flight, run, tmp_path):
         assert result.cameras[0].centre == pytest.approx(run[0].cameras[0].centre, abs=1e-6)
         facts = result.report["survey"]
         assert (facts["scale"], "crs" in facts) == ("given", bool(crs))
+
+
+def test_geo_txt_replaces_the_tags_and_scale_txt_gives_metres(flight, run, tmp_path):
+    truth, folder = flight[0], tmp_path / "in"
+    shutil.copytree(flight[1] / "images", folder / "images")
+    shutil.copytree(run[1] / "work", tmp_path / "out" / "work")  # It has the cameras.
+    centres = np.array([camera.centre for camera in truth.cameras])
+
+    def rerun(positions):
+        rows = (
+            f"{c.name} {x} {y} {z}" for c, (x, y, z) in zip(truth.cameras, positions, strict=True)
+        )
+        (folder / "geo.txt").write_text("\n".join(["WGS84 UTM 32N", *rows]))
+        result = mw.reconstruct(folder, tmp_path / "out", until="cameras")
+        return np.array([camera.centre for camera in result.cameras]), result.report
+
+    assert rerun(truth.on_map(centres))[0] == pytest.approx(truth.on_map(centres), abs=0.3)
+    marks = (line.split() for line in (flight[1] / "gcp_list.txt").read_text().splitlines())
+    length = np.linalg.norm(truth.targets[0] - truth.targets[2])
+    lines = [" ".join(words[3:]) for words in marks if words[-1] in ("gcp0", "gcp2")]
+    (folder / "scale.txt").write_text("\n".join([*lines, f"distance gcp0 gcp2 {length}"]))
+    found, report = rerun(truth.on_map(centres / 20))
+    assert "too coarse" in report["notes"][-1] and "crs" not in report["survey"]
+    spans = (np.linalg.norm(each[-1] - each[0]) for each in (found, centres))
+    assert next(spans) == pytest.approx(next(spans), rel=0.01)

@@ -210,6 +210,9 @@ def test_three_points_leave_nothing_to_leave_out(block):
 
 
 def test_swapped_axes_are_refused(block):
+    gps = [replace(f, position=f.position[1::-1] + f.position[2:]) for f in fixes(block, 1.0)]
+    with pytest.raises(InputError, match="easting"):
+        placed(block, Control(UTM, tuple(gps)))
     marked = [replace(t, position=t.position[1::-1] + t.position[2:]) for t in targets(block)]
     with pytest.raises(InputError, match="easting"):
         placed(block, Control(UTM, targets=tuple(marked)))

@@ -34,8 +34,8 @@ def read_control(path: Path, photos: Mapping[str, tuple[int, int] | None]) -> Co
         control = Control(crs, targets=_read_targets(rows, names))
         places = [row.position(0) for row in rows]
     on_earth = np.abs(convert(np.array(places), crs, GPS)[:, :2]) <= (360, 90)
-    for row, fits in zip(rows, on_earth.all(axis=1), strict=True):
-        if not fits:
+    for row, fits in zip(rows, on_earth, strict=True):
+        if not fits.all():
             raise row.error("this is no place in the file's CRS; easting or longitude comes first")
     return control
 

@@ -86,8 +86,8 @@ def convert(points: Array, source: str, target: str) -> Array:
     old, new = CRS(source), CRS(target)
     x, y, z = np.asarray(points, float).T
     if old.is_geocentric:
-        x, y, z = Transformer.from_crs(old, GPS_ELLIPSOIDAL, always_xy=True).transform(x, y, z)
-        return convert(np.column_stack([x, y, z]), GPS_ELLIPSOIDAL, target)
+        place = Transformer.from_crs(old, GPS_ELLIPSOIDAL, always_xy=True).transform(x, y, z)
+        return convert(np.column_stack(place), GPS_ELLIPSOIDAL, target)
     try:
         plan = Transformer.from_crs(old.to_2d(), new.to_2d(), always_xy=True).transform(x, y)
     except ProjError:

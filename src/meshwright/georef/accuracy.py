@@ -64,7 +64,7 @@ def accuracy_facts(
             role = "check" if target.check else "control" if i in left_out else "rejected"
             errors = {"error": _listed(point - position), "leave_one_out": _listed(left_out.get(i))}
             rows.append({"name": target.name, "role": role, "marks": len(target.marks), **errors})
-    facts = {
+    facts: dict[str, Any] = {
         "scale": "measured",
         "gps": _summary(list(gps_errors(block, adjusted.gps_shift))),
         "control": _summary([row["error"] for row in rows if row["role"] == "control"]),

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from meshwright.geometry import Array, SparseModel
-from meshwright.georef.anchors import Anchors, pooled
+from meshwright.georef.anchors import Anchors, median_known, pooled
 from meshwright.georef.bundle import (
     Unknowns,
     jacobian,
@@ -68,9 +68,7 @@ class Adjusted:
 def adjust(start: Block) -> Adjusted:
     block, control = start, start.control
     unknowns = Unknowns.of(block.ties.cameras, len(block.marks.points))
-    shift = np.zeros(3)
-    if len(control) and len(block.gps):
-        shift = np.nan_to_num(np.ma.median(np.ma.masked_invalid(gps_errors(block, shift)), 0))
+    shift = median_known(gps_errors(block, np.zeros(3))) * control.sets_datum
     errors = block.marks.points[control.rows] - control.positions
     redundancy = np.full(3, max(len(control) - 2.0, 0))
     for _ in range(_ITERATIONS):
@@ -172,8 +170,7 @@ def _gps_rows(block: Block, gps: Anchors, shift: Array, unknowns: Unknowns) -> R
     errors = gps_errors(block, shift)
     sigmas = np.where(np.isnan(errors), np.inf, np.hypot(gps.sigmas, errors / 3))
     columns = np.stack(np.broadcast_arrays(unknowns.poses[gps.rows, 3:], unknowns.shift), axis=-1)
-    free = np.any(~np.isnan(block.control.positions), axis=0)
-    slopes = np.column_stack([np.ones(3), -1.0 * free])
+    slopes = np.column_stack([np.ones(3), -1.0 * block.control.sets_datum])
     return _rows(np.nan_to_num(errors), sigmas, slopes, columns, unknowns)
 
 

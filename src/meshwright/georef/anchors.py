@@ -45,10 +45,14 @@ class Anchors:
         return ~np.isnan(self.positions[:, 2])
 
     @property
+    def sets_datum(self) -> Array:
+        """(3,) whether any has a value on that axis."""
+        return np.any(~np.isnan(self.positions), axis=0)
+
+    @property
     def filled(self) -> Array:
         """The positions, with the usual height for those that have none."""
-        known = self.positions[self.has_height, 2]
-        return np.nan_to_num(self.positions, nan=np.median(known) if len(known) else 0)
+        return np.nan_to_num(self.positions, nan=median_known(self.positions)[2])
 
 
 def gps_anchors(fixes: Sequence[Fix], photos: Sequence[str], unit: float) -> Anchors:
@@ -78,8 +82,12 @@ def target_anchors(targets: Sequence[Target], unit: float) -> Anchors:
 class Fit:
     world_from_model: Array
     """A 4x4 similarity."""
-    inliers: Array
-    """(A,) bool."""
+    anchors: Anchors
+    """Those that fit."""
+    outliers: Array
+    """The `rows` of the others."""
+    middle: Array
+    """(3,) of the anchors that fit, in the model."""
     sigmas: Array
     """(3,) the anchors' usual deviation: as they state it, or as the fit shows if that is more."""
     axes: Array
@@ -94,7 +102,7 @@ def fit_anchors(points: Array, anchors: Anchors) -> Fit | None:
     if len(anchors) < 3 or not np.ptp(points, axis=0).any():
         return None
     inliers = _inliers(points, anchors)
-    points, anchors = points[inliers], anchors.select(inliers)
+    points, anchors, outliers = points[inliers], anchors.select(inliers), anchors.rows[~inliers]
     world_from_model = fit_similarity(points, anchors.filled)
     placed = transformed(world_from_model, points)
     squares = np.nan_to_num(placed - anchors.positions) ** 2
@@ -104,7 +112,8 @@ def fit_anchors(points: Array, anchors: Anchors) -> Fit | None:
     levers = np.sqrt(np.maximum(variances[::-1], 1e-18) * min(len(points), _INDEPENDENT))
     sets_scale = bool(sigmas[0] < _WORST_SCALE_ERROR * np.linalg.norm(levers))
     axes = np.column_stack([axes.T[::-1], np.zeros(2)])
-    return Fit(world_from_model, inliers, sigmas, axes, sigmas[2] / levers, sets_scale)
+    middle, slopes = points.mean(axis=0), sigmas[2] / levers
+    return Fit(world_from_model, anchors, outliers, middle, sigmas, axes, slopes, sets_scale)
 
 
 def may_set_scale(anchors: Anchors) -> bool:
@@ -113,6 +122,12 @@ def may_set_scale(anchors: Anchors) -> bool:
         return False
     lever = np.sqrt(anchors.positions[:, :2].var(axis=0).sum() * min(len(anchors), _INDEPENDENT))
     return bool(np.median(anchors.sigmas[:, 0]) < _WORST_SCALE_ERROR * lever)
+
+
+def median_known(rows: Array) -> Array:
+    """The median of each column without its NaNs, or 0 if it has nothing else."""
+    columns = (column[~np.isnan(column)] for column in rows.T)
+    return np.array([np.median(column) if len(column) else 0.0 for column in columns])
 
 
 def pooled(values: Array) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from meshwright.align.similarity import affine, scale_of
 from meshwright.geometry import Array, SparseModel
 from meshwright.geometry.arrays import normalised, transformed
-from meshwright.georef.anchors import Anchors, Fit
+from meshwright.georef.anchors import Fit
 
 _VAGUE, _ROUGH = np.radians(1.0), np.radians(15.0)
 _AERIAL_METRES = 25.0
@@ -25,17 +25,11 @@ class Level:
 
 
 def levelled(
-    model: SparseModel,
-    points: Array,
-    anchors: Anchors,
-    fit: Fit,
-    held_up: Array,
-    pitches: Mapping[str, float],
+    model: SparseModel, fit: Fit, held_up: Array, pitches: Mapping[str, float]
 ) -> tuple[Array, Level]:
     """A `world_from_model` that takes the open slopes from how the cameras were held.
 
-    `points` are the model's at the anchors. `held_up` is the model's up if people held the camera,
-    and `pitches` are a gimbal's, in degrees above the horizon.
+    `held_up` is the model's up if people held the camera. `pitches` are a gimbal's, in degrees.
     """
     scale = scale_of(fit.world_from_model)
     axes = fit.axes @ fit.world_from_model[:3, :3] / scale
@@ -43,13 +37,13 @@ def levelled(
     if up is None:
         up = _guessed_up(model, axes[fit.slope_errors < _ROUGH], held_up, scale)
     believable = np.abs(axes @ up) < 3 * fit.slope_errors + np.radians(5)
-    open_ = ((fit.slope_errors > _VAGUE) & believable) | (anchors.has_height.sum() < 3)
+    open_ = ((fit.slope_errors > _VAGUE) & believable) | (fit.anchors.has_height.sum() < 3)
     level = Level(fit.axes[open_], np.array([camera.rotation @ up for camera in model.cameras]))
     if not open_.any():
         return fit.world_from_model, level
     up = normalised(up - (axes[~open_] @ up) @ axes[~open_])
     turn = Rotation.align_vectors([_UP, fit.axes[0]], [up, axes[0]], [np.inf, 1])[0]
-    linear, middle = scale * turn.as_matrix(), points.mean(axis=0)
+    linear, middle = scale * turn.as_matrix(), fit.middle
     return affine(linear, transformed(fit.world_from_model, middle) - linear @ middle), level
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from meshwright.align.similarity import affine, scale_of
+from meshwright.align.similarity import affine
 from meshwright.compute import Workers
 from meshwright.errors import InputError
 from meshwright.geometry import Array, Intrinsics, SparseModel
-from meshwright.geometry.arrays import transformed
+from meshwright.geometry.arrays import normalised, transformed
 from meshwright.geometry.control import Control, Target
 from meshwright.geometry.crs import GPS, convert, stretch_at, units_of
 from meshwright.georef.accuracy import (
@@ -20,7 +20,14 @@ from meshwright.georef.accuracy import (
     without_blunders,
 )
 from meshwright.georef.adjust import Block
-from meshwright.georef.anchors import Anchors, Fit, fit_anchors, gps_anchors, target_anchors
+from meshwright.georef.anchors import (
+    Anchors,
+    Fit,
+    fit_anchors,
+    gps_anchors,
+    median_known,
+    target_anchors,
+)
 from meshwright.georef.bundle import pixel_error, refitted, thinned
 from meshwright.georef.level import levelled
 from meshwright.georef.marks import locate_targets
@@ -29,6 +36,11 @@ COARSE = "The GPS positions are too coarse for a subject of this size, so they w
 _LEVELLED = (
     "The positions lie along a line or have vague heights, so the model's tilt also rests on how "
     "the cameras were held."
+)
+_FAR = "its coordinates are far from where the photos put it"
+_MISFIT = (
+    "the control points do not lie as they do in the photos: look for mistyped coordinates, "
+    "mixed-up names, or northing before easting"
 )
 _FEW_PHOTOS = 80
 """Fewer photos than this can afford more ties each."""
@@ -68,96 +80,66 @@ def georeference(
     centres = np.array([camera.centre for camera in model.cameras])
     gps = gps_anchors(control.fixes, [camera.name for camera in model.cameras], unit)
     ground = target_anchors(targets, unit)
-    by_gps = fit_anchors(centres[gps.rows], gps)
-    by_ground = _fit_ground(marks, ground, by_gps, control.targets, rejected)
-    if by_gps and by_gps.sets_scale:
-        far = (model.cameras[row].name for row in gps.rows[~by_gps.inliers])
-        rejected |= dict.fromkeys(far, "its GPS position is far from where the photo was taken")
-        gps = gps.select(by_gps.inliers)
-    else:
-        by_gps, gps = None, gps.select(slice(0))
-    if by_ground:
-        far = (targets[row].name for row in ground.rows[~by_ground.inliers])
-        rejected |= dict.fromkeys(far, "its coordinates are far from where the photos put it")
-        ground = ground.select(by_ground.inliers)
-    fits = [(by_ground, ground, marks.points), (by_gps, gps, centres)]
-    usable = [(fit, anchors, points[anchors.rows]) for fit, anchors, points in fits if fit]
+    by_gps = _fit(model, centres, gps)
+    by_gps = by_gps if by_gps and by_gps.sets_scale else None
     notes = (COARSE,) * bool(control.fixes and not by_gps)
-    if not usable or not control.crs:
+    by_ground = _fit(model, marks.points, ground)
+    if by_ground and not by_ground.sets_scale:
+        raise InputError(_MISFIT)
+    if not control.crs or not (by_gps or by_ground):
+        if any(target.position for target in control.targets):
+            causes = "".join(f". {name}: {why}" for name, why in list(rejected.items())[:5])
+            raise InputError(f"it takes 3 control points, and {len(ground)} can be used{causes}")
         return replace(_scaled(model, marks, targets, distances, rejected), notes=notes)
+    for fit, items in ((by_gps, model.cameras), (by_ground, targets)):
+        rejected |= {items[row].name: _FAR for row in (fit.outliers if fit else ())}
+    gps = by_gps.anchors if by_gps else gps.select(slice(0))
+    ground = by_ground.anchors if by_ground else ground
 
-    fit, anchors, points = min(usable, key=lambda each: each[0].slope_errors.max())
-    world_from_model, level = levelled(model, points, anchors, fit, up, pitches or {})
-    if len(ground):
-        offsets = ground.positions - transformed(world_from_model, marks.points[ground.rows])
-        world_from_model[:3, 3] += np.ma.median(np.ma.masked_invalid(offsets), axis=0).filled(0)
+    best = min(filter(None, (by_ground, by_gps)), key=lambda fit: fit.slope_errors.max())
+    world_from_model, level = levelled(model, best, up, pitches or {})
+    world_from_model[:3, 3] += median_known(
+        ground.positions - transformed(world_from_model, marks.points[ground.rows])
+    )
     origin = np.median(transformed(world_from_model, model.points), axis=0)
     world_from_model[:3, 3] -= origin
     model, marks = (_with_full_lenses(each.moved(world_from_model)) for each in (model, marks))
-    # A map stretches the ground a little. Flying heights must follow, or the ground would rise.
-    stretch = np.linalg.det(
-        stretch_at(control.crs, convert(origin[None] / unit, control.crs, GPS)[0])
-    )
-    start = Block(
-        thinned(model, max(_FEW_PHOTOS // len(centres), 1)),
-        marks,
-        replace(gps, positions=(gps.positions - origin) * (1, 1, np.sqrt(stretch))),
-        replace(ground, positions=ground.positions - origin),
-        distances,
-        level,
-        focals or {},
-        ground_pixel(model),
-    )
+    gps = replace(gps, positions=(gps.positions - origin) * _stretch(control.crs, origin / unit))
+    ground = replace(ground, positions=ground.positions - origin)
+    ties = thinned(model, max(_FEW_PHOTOS // len(centres), 1))
+
     progress = (workers or Workers()).progress
     progress("Georeferencing", 0, 1)
-    adjusted, blunders = without_blunders(start)
-    model = refitted(
-        replace(model, cameras=adjusted.block.ties.cameras), pixel_error(adjusted.block.ties)
+    adjusted, blunders = without_blunders(
+        Block(ties, marks, gps, ground, distances, level, focals or {}, ground_pixel(ties))
     )
+    ties = adjusted.block.ties
+    model = refitted(replace(model, cameras=ties.cameras), pixel_error(ties))
     progress("Georeferencing", 1, 1)
+
     rejected |= {targets[row].name: why for row, why in blunders.items()}
-    surveyed = [np.multiply(t.position or np.nan, unit) - origin for t in targets]
+    surveyed = [np.multiply(target.position or np.nan, unit) - origin for target in targets]
     facts = accuracy_facts(adjusted, targets, surveyed, rejected)
-    return Placed(
-        model.moved(affine(np.eye(3) / unit, origin / unit)),
-        control.crs,
-        facts,
-        notes + (_LEVELLED,) * bool(len(level.axes)),
-    )
+    model = model.moved(affine(np.eye(3) / unit, origin / unit))
+    return Placed(model, control.crs, facts, notes + (_LEVELLED,) * bool(len(level.axes)))
 
 
-def _fit_ground(
-    marks: SparseModel,
-    ground: Anchors,
-    by_gps: Fit | None,
-    asked: tuple[Target, ...],
-    rejected: dict[str, str],
-) -> Fit | None:
-    """None if there are too few control points, and GPS or distances will do instead."""
-    points = marks.points[ground.rows]
-    fit = fit_anchors(points, ground)
-    if fit is None:
-        if any(target.position for target in asked) and not (by_gps and by_gps.sets_scale):
-            causes = "".join(f". {name}: {why}" for name, why in list(rejected.items())[:5])
-            raise InputError(
-                f"only {len(ground)} control points can be used, and it takes 3{causes}"
-            )
-        return None
-    if not fit.sets_scale:
-        raise InputError(
-            "the control points do not lie as they do in the photos: look for mistyped "
-            "coordinates, mixed-up names, or northing before easting"
-        )
-    views = np.array([camera.rotation[2] for camera in marks.cameras])
-    climb = views.mean(axis=0) @ fit.world_from_model[2, :3] / scale_of(fit.world_from_model)
-    swapped = fit_anchors(points, replace(ground, positions=ground.positions[:, [1, 0, 2]]))
-    if (
-        climb > 0.5
-        and fit.slope_errors.max() < 0.25
-        and swapped
-        and swapped.sigmas[2] < 2 * fit.sigmas[2]
-    ):
-        raise InputError("the control points put the cameras under the ground; easting comes first")
+def _stretch(crs: str, point: Array) -> Array:
+    """A map stretches the ground a little. Flying heights must follow, or the ground would rise."""
+    place = convert(point[None], crs, GPS)[0]
+    return np.array([1, 1, np.sqrt(np.linalg.det(stretch_at(crs, place)))])
+
+
+def _fit(model: SparseModel, points: Array, anchors: Anchors) -> Fit | None:
+    """Positions in a plane fit as well with their axes swapped, but turn the model over."""
+    fit = fit_anchors(points[anchors.rows], anchors)
+    if fit and fit.sets_scale and fit.slope_errors.max() < 0.25:
+        _, down, forward = np.mean([camera.rotation for camera in model.cameras], axis=0)
+        if (down + forward) @ normalised(fit.world_from_model[2, :3]) > 0.7:
+            swapped = replace(anchors, positions=anchors.positions[:, [1, 0, 2]])
+            other = fit_anchors(points[anchors.rows], swapped)
+            if other and other.sigmas[2] < 2 * fit.sigmas[2]:
+                raise InputError("the positions turn the cameras upside down; easting comes first")
     return fit
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from meshwright.errors import InputError
 from meshwright.formats.control import read_control
 from meshwright.formats.layouts import Capture
-from meshwright.geometry import Photo
+from meshwright.geometry import Array, Photo
 from meshwright.geometry.control import Control, Fix, Target
 from meshwright.geometry.crs import (
     GPS,
@@ -28,6 +28,8 @@ from meshwright.georef.place import COARSE
 from meshwright.pipeline.job import Job
 
 T = TypeVar("T", Fix, Target)
+Files = dict[str, tuple[Path, Control]]
+"""By the usual name of their kind."""
 
 NAMES = ("gcp_list.txt", "geo.txt", "scale.txt")
 _FARTHEST_METRES = 10_000
@@ -61,7 +63,7 @@ def open_survey(capture: Capture, job: Job) -> Survey:
         if np.abs(centres[:, :2]).max() > _FARTHEST_METRES:
             return _declared(wanted, np.median(centres, axis=0))
     sizes = dict.fromkeys(capture.left_out) | {p.name: (p.width, p.height) for p in capture.photos}
-    files: dict[str, tuple[Path, Control]] = {}
+    files: Files = {}
     if settings.control:
         named = read_control(Path(settings.control), sizes)
         files[_usual_name(named)] = Path(settings.control), named
@@ -87,7 +89,7 @@ def _usual_name(control: Control) -> str:
     return "scale.txt" if control.distances else "gcp_list.txt" if control.targets else "geo.txt"
 
 
-def _declared(crs: str, middle: np.ndarray) -> Survey:
+def _declared(crs: str, middle: Array) -> Survey:
     """Given cameras that have map coordinates already."""
     place = convert(middle[None], crs, GPS)[0]
     if not np.isfinite(place).all() or frame_for(crs, place) != crs:
@@ -97,44 +99,50 @@ def _declared(crs: str, middle: np.ndarray) -> Survey:
     return Survey(Control(crs), crs, height_datum(crs) or "as the given cameras have them")
 
 
-def _combined(
-    files: dict[str, tuple[Path, Control]], photos: Sequence[Photo], wanted: str | None
-) -> Survey:
-    paths = tuple(path for path, _ in files.values())
-    (ground_file, ground), (geo_file, geo), (_, scale) = (
+def _combined(files: Files, photos: Sequence[Photo], wanted: str | None) -> Survey:
+    (ground_file, ground), (geo_file, gps), (_, scale) = (
         files.get(name, (None, Control())) for name in NAMES
     )
-    gps = geo if geo_file else _from_tags(photos)
-    taken = {target.name for target in ground.targets} & {target.name for target in scale.targets}
-    if taken:
+    gps = gps if geo_file else _from_tags(photos)
+    if taken := {each.name for each in ground.targets} & {each.name for each in scale.targets}:
         raise InputError(f"{ground_file}: {min(taken)} names a point of a distance too; rename one")
-    source, notes = ground.crs or gps.crs, ()
-    if source:
-        items = ground.targets or gps.fixes
-        places = convert(np.array([item.position for item in items]), source, GPS)
-        place = places[np.argsort(places[:, 0])[len(places) // 2]]
-        map_crs = wanted or frame_for(source, place)
-        frame = frame_for(map_crs, place)
-        if not np.isfinite(convert(place[None] * (1, 1, np.nan), GPS, map_crs)[0, :2]).all():
-            raise InputError(f"--crs: {title_of(map_crs)} does not reach to where the photos are")
-        if gps.crs and ground.crs:  # The control's heights count, so no geoid is needed for these.
+    survey = Survey(scale, files=tuple(path for path, _ in files.values()))
+    if ground.targets or gps.fixes:
+        frame, map_crs = _systems(ground if ground.targets else gps, wanted)
+        leads = any(not target.check for target in ground.targets) or not gps.fixes
+        datum = _datum(ground, map_crs, ground_file) if leads else _datum(gps, map_crs, geo_file)
+        if leads and gps.crs:  # The control's heights count, so no geoid is needed for these.
             gps = _converted(gps, horizontal_part(gps.crs))
         gps, ground = (_converted(_converted(each, map_crs), frame) for each in (gps, ground))
         unit = float(units_of(frame)[0])
-        if not may_set_scale(gps_anchors(gps.fixes, [photo.name for photo in photos], unit)):
-            gps, notes = Control(), (COARSE,) * bool(gps.fixes)  # type: ignore[assignment]
+        if gps.fixes and not may_set_scale(gps_anchors(gps.fixes, [p.name for p in photos], unit)):
+            gps, survey = Control(), replace(survey, notes=(COARSE,))
         if ground_file:
             _check_ground(ground_file, ground, gps, unit)
         if gps.fixes or ground.targets:
             control = Control(frame, gps.fixes, ground.targets + scale.targets, scale.distances)
-            datum = _datum(source, map_crs, ground_file or geo_file, places[:, 2])
-            return Survey(control, map_crs, datum, paths, notes)
+            return replace(survey, control=control, map_crs=map_crs, height_datum=datum)
     if wanted:
         cause = (
-            "the GPS is too coarse for so small a subject" if notes else "the photos have no GPS"
+            "the GPS is too coarse for so small a subject" if survey.notes else "there is no GPS"
         )
         raise InputError(f"--crs cannot be met: {cause}, and there is no gcp_list.txt")
-    return Survey(scale, files=paths, notes=notes)
+    return survey
+
+
+def _systems(control: Control, wanted: str | None) -> tuple[str, str]:
+    """The CRS of the model, and that of the maps."""
+    source = control.crs or GPS
+    places = convert(_positions(control) * (1, 1, np.nan), source, GPS)
+    place = places[np.argsort(places[:, 0])[len(places) // 2]]
+    map_crs = wanted or frame_for(source, place)
+    if not np.isfinite(convert(place[None], GPS, map_crs)[0, :2]).all():
+        raise InputError(f"--crs: {title_of(map_crs)} does not reach to where the photos are")
+    return frame_for(map_crs, place), map_crs
+
+
+def _positions(control: Control) -> Array:
+    return np.array([item.position for item in control.targets or control.fixes])
 
 
 def _from_tags(photos: Sequence[Photo]) -> Control:
@@ -142,7 +150,7 @@ def _from_tags(photos: Sequence[Photo]) -> Control:
     fixes = tuple(
         Fix(
             name,
-            (tag.longitude, tag.latitude, np.nan if tag.altitude is None else tag.altitude),
+            (tag.longitude, tag.latitude, tag.altitude or np.nan),  # Phones write 0 for none.
             tag.horizontal_error,
             tag.vertical_error,
         )
@@ -173,10 +181,7 @@ def _check_ground(path: Path, ground: Control, gps: Control, unit: float) -> Non
             f"and it has {usable}"
         )
     if gps.fixes:
-        here, there = (
-            np.median(np.array([item.position for item in items])[:, :2], axis=0)
-            for items in (ground.targets, gps.fixes)
-        )
+        here, there = (np.median(_positions(each)[:, :2], axis=0) for each in (ground, gps))
         if (apart := np.linalg.norm(here - there) * unit) > _FARTHEST_METRES:
             raise InputError(
                 f"{path}: its points are {apart / 1000:,.0f} km from the photos' GPS positions; "
@@ -184,10 +189,10 @@ def _check_ground(path: Path, ground: Control, gps: Control, unit: float) -> Non
             )
 
 
-def _datum(source: str, map_crs: str, file: Path | None, heights: np.ndarray) -> str:
-    if np.isnan(heights).all():
+def _datum(control: Control, map_crs: str, file: Path | None) -> str:
+    if np.isnan(_positions(control)[:, 2]).all():
         return "arbitrary, as no position has a height"
-    if stated := height_datum(source):
+    if stated := height_datum(control.crs or GPS):
         return height_datum(map_crs) or stated
     if file:
         return height_datum(map_crs) or f"as in {file.name}, which names no datum"

@@ -30,9 +30,8 @@ def open_input(job: Job) -> tuple[Capture, Survey | None]:
 def run(opened: tuple[Capture, Survey | None], job: Job) -> Outcome:
     capture = with_keyframes(opened[0], job)
     survey = opened[1] or open_survey(capture, job)
-    source = camera_source(
-        capture, job.settings.cameras or ("refine" if survey.adjusts and capture.model else None)
-    )
+    source = camera_source(capture, job.settings.cameras)
+    source = "refine" if source == "given" and survey.adjusts else source
     settings = replace(job.settings, cameras=source)
     capture, model = find_cameras(capture, settings, job)
     photos = photos_of(model, capture.photos)

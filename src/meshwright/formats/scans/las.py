@@ -83,8 +83,8 @@ def write_las(cloud: PointCloud, path: str | PathLike[str]) -> None:
         if name in _FIELDS and _fits(values, _FIELDS[name]):
             columns[name] = values.astype(np.uint16 if name == "intensity" else np.uint8)
         elif name != "viewpoint":
-            name = (f"scalar_{name}" if name in standard else name).encode()[:32]
-            name = name.decode(errors="ignore")
+            name = f"scalar_{name}" if name in standard else name
+            name = name.encode()[:32].decode(errors="ignore")
             columns[name] = values.astype(np.uint8) if values.dtype == bool else values
             header.add_extra_dim(laspy.ExtraBytesParams(name, columns[name].dtype))
     once = np.ones(len(cloud.points), np.uint8)
