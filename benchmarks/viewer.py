@@ -1,6 +1,8 @@
-"""How smoothly the viewer turns a cloud, in headless Chromium, which draws on the CPU.
+"""What the viewer asks of a browser for a large cloud, while it is turned and at rest.
 
 python benchmarks/viewer.py [POINTS] [--screenshot FILE]
+
+Headless Chromium draws on the CPU, so this counts points, and says nothing of a GPU's frame rate.
 """
 
 import argparse
@@ -13,16 +15,18 @@ from playwright.sync_api import sync_playwright
 
 from meshwright.geometry import PointCloud
 from meshwright.pipeline.view import view
+from meshwright.report.viewer import layers
 
 QUIET = (
     "--disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync --enable-unsafe-swiftshader"
 )
+SIZE = {"width": 800, "height": 500}
 COUNT = """
 window.drawn = [];
 const draw = WebGL2RenderingContext.prototype.drawArrays;
 WebGL2RenderingContext.prototype.drawArrays = function (mode, first, count) {
-  if (mode === this.POINTS) window.drawn.push([performance.now(), count]);
+  if (mode === this.POINTS) window.drawn.push(count);
   return draw.call(this, mode, first, count);
 };
 """
@@ -34,28 +38,30 @@ def hills(count: int) -> PointCloud:
 
 
 def measure(count: int, screenshot: str | None) -> dict[str, float]:
+    layers.STILL_SECONDS = 3600  # The gaps between such slow frames would pass for rest.
     cloud, start = hills(count), time.process_time()
     with view(cloud, port=0) as viewer, sync_playwright() as playwright:
-        opening = time.process_time() - start
+        found = {"cpu_seconds_to_open": time.process_time() - start}
         path = shutil.which("chromium")
-        page = playwright.chromium.launch(executable_path=path, args=QUIET.split()).new_page()
-        page.set_default_timeout(300_000)
+        page = playwright.chromium.launch(executable_path=path, args=QUIET.split()).new_page(
+            viewport=SIZE
+        )
+        page.set_default_timeout(100_000)
         page.add_init_script(COUNT)
         page.goto(viewer.url)
-        page.wait_for_function(f"drawn.some(([, count]) => count === {count})", polling=500)
-        page.screenshot(path=screenshot)
-        page.evaluate("drawn.length = 0")
-        page.mouse.move(300, 360)
+        page.wait_for_function("drawn.length", polling=500)
+        page.mouse.move(100, 250)
         page.mouse.down()
-        page.mouse.move(600, 360, steps=30)
-        times, counts = np.array(page.evaluate("drawn")).T
-    return {
-        "server_cpu_seconds_to_open": opening,
-        "frames": len(counts),
-        "frames_with_all_points": int(np.sum(counts == count)),
-        "median_points_a_frame": np.median(counts),
-        "median_ms_a_frame": np.median(np.diff(times)),
-    }
+        page.mouse.move(200, 250, steps=3)
+        page.mouse.up()
+        found["points_moving"] = moving = max(page.evaluate("drawn"))
+        if screenshot:
+            page.screenshot(path=screenshot)
+        layers.STILL_SECONDS, start = 0, time.process_time()
+        viewer.layers.moved(viewer.layers.eye)
+        page.wait_for_function(f"drawn.at(-1) >= {min(moving + 1, count)}", polling=500)
+        found["cpu_seconds_to_refine"] = time.process_time() - start
+        return found | {"points_at_rest": max(page.evaluate("drawn"))}
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def test_the_report_tells_what_was_written(finished, contents):
     del sizes["report.json"]
     assert {row["path"]: row["bytes"] for row in report["files"]} == sizes
     assert report["mesh"]["faces"] == len(result.mesh.faces)
-    assert computed(result) == {"depth", "fusion", "surface", "texture", "cloud"}
+    assert computed(result) == {"depth", "fusion", "surface", "uncertainty", "texture", "cloud"}
     assert f"{len(result.mesh.faces):,} faces" in (out / "report.html").read_text("utf-8")
 
 
@@ -93,7 +93,7 @@ def test_a_changed_option_redoes_only_what_depends_on_it(bench, out):
     assert computed(result) == {"texture"}
     assert max(max(page.shape) for page in result.mesh.texture.pages) <= 64
     result = mw.reconstruct(bench, out, faces=500)
-    assert computed(result) == {"fusion", "surface", "texture"}
+    assert computed(result) == {"fusion", "surface", "uncertainty", "texture"}
     assert 400 < len(result.mesh.faces) <= 500
 
 

@@ -83,7 +83,7 @@ def test_figures_come_with_a_word(error, word):
 def test_a_side_that_few_photos_see_is_named():
     mesh = ball((0, 0, 0), 1, rows=24)
     views = np.where(mesh.vertices[:, 2] > 0.5, 2, 6)
-    mesh = replace(mesh, attributes={"views": views, "uncertainty": 1 / views})
+    mesh = replace(mesh, attributes={"views": views, "uncertainty": 1e-3 / views})
     surface = surface_facts(mesh, Stance.of(mesh.vertices, (0, 0, 1)))
     assert surface["views"][2] == pytest.approx(0.25, abs=0.04)
     (advice,) = advise(report() | {"surface": surface})

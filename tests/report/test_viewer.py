@@ -2,6 +2,7 @@ import re
 import shutil
 import socket
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -98,7 +99,8 @@ def test_every_control_works(finished, page, tmp_path, markup):
 
 
 def test_a_large_cloud_has_a_stand_in_while_it_moves(monkeypatch):
-    monkeypatch.setattr(viewer.layers, "WHILE_MOVING", 1000)
+    monkeypatch.setattr(viewer.layers, "WHILE_MOVING", 500)
+    monkeypatch.setattr(viewer.layers, "POINTS_AT_REST", 2000)
     monkeypatch.setattr(viewer.layers, "STILL_SECONDS", 600)
     points = ball((0, 0, 0), 1).vertices
     cloud = PointCloud(points, points, attributes={"confidence": points[:, 0]})
@@ -107,11 +109,17 @@ def test_a_large_cloud_has_a_stand_in_while_it_moves(monkeypatch):
         for mode in shown.mode.options:
             shown.layers.show(cloud, mode)
         assert shown.layers.light.visible and not shown.layers.full.visible
-        assert len(shown.server.scene.get_handle_by_name("/light/model").points) < 1200
+        assert len(shown.server.scene.get_handle_by_name("/light/model").points) < 600
         monkeypatch.setattr(viewer.layers, "STILL_SECONDS", 0)
-        shown.layers.moved()
-        shown.layers.timer.join()
-        assert shown.layers.full.visible and not shown.layers.light.visible
+        for fov, count in ((1, 2000), (0.05, np.sum(np.abs(points[:, :2]).max(axis=1) < 0.27))):
+            eye = SimpleNamespace(
+                wxyz=(1, 0, 0, 0), position=np.array([0, 0, -10]), aspect=1, fov=fov
+            )
+            shown.layers.moved(eye)
+            shown.layers.timer.join()
+            assert shown.layers.full.visible and not shown.layers.light.visible
+            sent = shown.server.scene.get_handle_by_name("/full/model").points
+            assert len(sent) == pytest.approx(count, 0.1)
 
 
 def test_it_takes_another_port_on_loopback_and_serves_only_its_own_page():

@@ -81,6 +81,7 @@ def test_without_poses_the_trajectory_is_written_and_lost_frames_are_listed(
         "tracking",
         "cloud",
         "surface",
+        "uncertainty",
     }
 
 

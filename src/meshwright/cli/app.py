@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from meshwright import __version__
+from meshwright.cli.compare import compare
 from meshwright.cli.demo import demo
 from meshwright.cli.evaluate import evaluate
 from meshwright.cli.learning import predict, train
@@ -21,7 +22,7 @@ from meshwright.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 _COMMANDS = reconstruct, view, convert, texture, render, evaluate, stereo, train, predict
-for command in (*_COMMANDS, demo, methods):
+for command in (*_COMMANDS, compare, demo, methods):
     app.command()(command)
 
 

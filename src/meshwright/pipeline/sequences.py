@@ -112,6 +112,8 @@ def _run_stages(
         return result
     mesh = stages.run("surface", mesh_of, volume, settings.faces, box, settings.until is None)
     del volume
+    if depth <= FAR:
+        mesh = replace(mesh, frame=replace(mesh.frame, unit="m"))
     keyframes = spaced(path[0], depth)
     # Frames from one place share their errors, so only those that are apart count as evidence.
     mesh = stages.run("uncertainty", estimate_uncertainty, mesh, select(depths, keyframes))

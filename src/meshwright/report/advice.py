@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from meshwright.report.verdicts import ERROR
+from meshwright.report.verdicts import ERROR, verdicts
 
 _FEW_PHOTOS = 8
 _FEW_VIEWS_PER_POINT = 2.5
@@ -24,6 +24,11 @@ def advise(report: dict[str, Any]) -> list[str]:
         advice.append(
             f"{_some(list(apart))} could not be used. Scan from places between the others, so that "
             "each scan shares a third of its surface with the next."
+        )
+    if any(each.subject == "Uncertainty" and each.word == "poor" for each in verdicts(report)):
+        advice.append(
+            "The surface is coarse for the subject's size. Go closer, or capture it at a higher "
+            "resolution and with less noise."
         )
     sides = (report.get("surface") or {}).get("sides", {})
     return advice + _on_sides(sides, "photo" if "photos" in report else "view")

@@ -192,7 +192,8 @@ async function start(figure) {
   if (model.room) gl.enable(gl.CULL_FACE);
 
   const buttons = [...figure.querySelectorAll("button")];
-  const near = 0.85 / Math.sin(model.fov / 2);
+  const narrow = (model.wide * figure.clientHeight) / figure.clientWidth;
+  const near = model.reach * (narrow > 1 ? Math.min(narrow, model.wide) : 1);
   const view = { azimuth: 0, elevation: model.elevation, reach: near, target: [0, 0, 0] };
   let waiting = 0;
   const redraw = () => {
@@ -205,7 +206,7 @@ async function start(figure) {
   const press = ({ dataset }) => {
     if (dataset.toggle) {
       view.cameras = !view.cameras;
-      view.reach = view.cameras ? Math.max(view.reach, near * model.span) : Math.min(view.reach, near);
+      view.reach = view.cameras ? Math.max(view.reach, model.span / Math.sin(model.fov / 2)) : Math.min(view.reach, near);
     }
     view.mode = dataset.mode ?? view.mode;
     for (const b of buttons) b.ariaPressed = b.dataset.toggle ? Boolean(view.cameras) : b.dataset.mode === view.mode;

@@ -23,6 +23,7 @@ from meshwright.report.stance import frustum_size, in_unit_ball, sparse_cloud, s
 
 FACES, TEXELS, CAMERAS = 150_000, 3_000_000, 300
 BACKDROP = (34, 38, 46)
+_WIDE = 1.6
 _STEPS = 8192
 """Coordinates and uv are sent as whole numbers of these to the unit."""
 
@@ -71,6 +72,8 @@ class Preview:
             "steps": _STEPS,
             "fov": FIELD_OF_VIEW,
             "elevation": np.radians(self.stance.elevation),
+            "reach": self._reach(),
+            "wide": _WIDE,
             "ramp": (RAMP / 255).ravel().tolist(),
             "room": isinstance(shape, Mesh) and _is_room(shape),
             "parts": _parts(shape, levels),
@@ -90,6 +93,14 @@ class Preview:
             tag("script", Html(json.dumps(model)), type="application/json"),
             id="preview",
         )
+
+    def _reach(self) -> float:
+        """How far from the centre the first view must be for the subject to fill a wide frame."""
+        x, y, z = some(positions(self.shape), 5000).T
+        tilt = np.radians(self.stance.elevation)
+        up, near = y * np.sin(tilt) + z * np.cos(tilt), z * np.sin(tilt) - y * np.cos(tilt)
+        needed = near + 1.15 * np.maximum(np.abs(x) / _WIDE, np.abs(up)) / np.tan(FIELD_OF_VIEW / 2)
+        return float(np.clip(np.percentile(needed, 99), 1.3, 3))
 
     def _frusta(self) -> Array:
         """(N, 3) the ends of the lines that show the cameras."""

@@ -26,15 +26,15 @@ def stance_of(
     if up is None and shape.frame.up is not None:
         up = np.array(shape.frame.up)
     if up is None and cameras:
-        up = up_of(cameras)
+        up = up_of(cameras, some(points, 5000))
     return Stance.of(points, otherwise if up is None else up, cameras)
 
 
-def up_of(cameras: Sequence[Camera]) -> Array:
+def up_of(cameras: Sequence[Camera], points: Array | None = None) -> Array:
     """An axis of the world, if the cameras were held nearly along one."""
     from meshwright.sfm.up import estimate_up
 
-    up = estimate_up(cameras)
+    up = estimate_up(cameras, points)
     return np.round(up) if np.abs(up).max() > _SNAP else up
 
 

@@ -41,7 +41,9 @@ def take_sight(mesh: Mesh, normals: Array, views: Sequence[View]) -> Sight:
     open_to_view = depth > 0
     if view.mask is not None:
         size = lens.width, lens.height
-        open_to_view &= cv2.resize(view.mask.view(np.uint8), size, interpolation=cv2.INTER_AREA) > 0
+        subject = cv2.resize(view.mask * np.uint8(255), size, interpolation=cv2.INTER_AREA)
+        # Pixels at the mask's edge are mixed with the background, and worth spreads by one more.
+        open_to_view &= cv2.erode(subject, square, iterations=2) == 255
 
     smooth = open_to_view & (np.abs(cv2.Laplacian(depth, cv2.CV_32F)) < 10 * footprint)
     clearance = cv2.distanceTransform(smooth.view(np.uint8), cv2.DIST_L2, 3)

@@ -95,8 +95,8 @@ class Viewer:
             self.cameras.leave()
 
     def _follow(self, client: Any) -> None:
-        client.camera.on_update(lambda _: self.layers.moved())
-        self.layers.moved()
+        client.camera.on_update(self.layers.moved)
+        self.layers.moved(client.camera)
 
     def _edit(self, **changes: Any) -> None:
         """Show the model with these changes, in the chosen mode."""

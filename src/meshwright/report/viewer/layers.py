@@ -1,10 +1,10 @@
 """The model in the scene, in one mode at a time, with a light stand-in while the view moves."""
 
 import threading
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from meshwright.formats.glb import unlit_glb
 from meshwright.geometry import Array, Mesh, PointCloud
@@ -15,58 +15,77 @@ from meshwright.render.orbit import some
 from meshwright.report.colours import colourings, ramp
 from meshwright.report.light import lighter
 
-WHILE_MOVING = 250_000
+WHILE_MOVING = 200_000
 """Faces or points. A model of more than twice as many has a stand-in."""
-MOST = 20_000_000
-"""A browser's tab runs out of memory not far above this many."""
+POINTS_AT_REST = 1_000_000
+"""Of the points in view. A screen has no room for more, and going closer shows them all."""
+FACES_AT_REST = 10_000_000
 STILL_SECONDS = 0.6
 _TEXELS = 12 * 4096**2, 2048**2
 _CLAY, _DARK_CLAY, _INK = (200, 194, 184), (140, 134, 124), (30, 40, 60)
+_CLAY_MODES = ("Shaded", "Wireframe")
 _LIGHT = np.array([-0.3, -0.5, 0.81], np.float32)
 
 
 def modes_of(shape: Mesh | PointCloud) -> list[str]:
     if isinstance(shape, Mesh):
         own = ["Textured"] if shape.texture else ["Colours"] * (shape.colours is not None)
-        return [*own, "Shaded", "Wireframe", "Normals", *colourings(shape)]
+        return [*own, *_CLAY_MODES, "Normals", *colourings(shape)]
     lit = ["Shaded", "Normals"] * (shape.normals is not None)
     return ["Colours"] * (shape.colours is not None) + [*lit, "Height", *colourings(shape)]
 
 
 class Layers:
     def __init__(self, scene: Any) -> None:
-        self.scene, self.lock = scene, threading.Lock()
+        self.scene, self.lock = scene, threading.RLock()
         self.full: Any = None
         self.light: Any = None
+        self.cloud: PointCloud | None = None
+        """One that is too large to send whole: shuffled, and in the mode's colours."""
+        self.eye: Any = None
         self.timer: threading.Timer | None = None
 
     def show(self, shape: Mesh | PointCloud, mode: str) -> None:
         count = len(shape.faces if isinstance(shape, Mesh) else shape.points)
+        shape = _in_mode(shape, mode)
         with self.lock:
-            if self.full:
-                self.full.remove()
-            if self.light:
-                self.light.remove()
-            self.light = None
+            for name in ("/full", "/light"):
+                self.scene.remove_by_name(name)
+            self.light = self.cloud = None
             if count > 2 * WHILE_MOVING:
                 self.light = self._add("/light", lighter(shape, WHILE_MOVING, _TEXELS[1]), mode)
-            self.full = self._add("/full", lighter(shape, MOST, _TEXELS[0]), mode, not self.light)
-        self.moved()
+            if isinstance(shape, PointCloud) and count > POINTS_AT_REST:
+                self.cloud = shape.select(np.random.default_rng(0).permutation(count))
+                self.full = self.scene.add_frame("/full", show_axes=False, visible=False)
+            else:
+                whole = lighter(shape, FACES_AT_REST, _TEXELS[0])
+                self.full = self._add("/full", whole, mode, visible=not self.light)
+            self.moved(self.eye)
 
-    def moved(self) -> None:
-        """Show the stand-in, until the view has been still for a moment."""
-        if self.light:
-            self._swap(moving=True)
+    def moved(self, eye: Any) -> None:
+        """Show the stand-in, until this browser's camera has been still for a moment."""
+        with self.lock:
+            self.eye = eye
+            if not self.light:
+                return
+            self.light.visible, self.full.visible = True, False
             if self.timer:
                 self.timer.cancel()
-            self.timer = threading.Timer(STILL_SECONDS, self._swap, [False])
+            self.timer = threading.Timer(STILL_SECONDS, self._rest)
             self.timer.daemon = True
             self.timer.start()
 
-    def _swap(self, moving: bool) -> None:
+    def _rest(self) -> None:
         with self.lock:
-            if self.light and self.light.visible != moving:
-                self.light.visible, self.full.visible = moving, not moving
+            if not self.light or self.timer is not threading.current_thread():
+                return
+            if self.cloud:
+                rows = np.flatnonzero(_in_view(self.cloud.points, self.eye))[:POINTS_AT_REST]
+                if not len(rows):
+                    return
+                self.scene.remove_by_name("/full")
+                self.full = self._add("/full", self.cloud.select(rows), "")
+            self.light.visible, self.full.visible = False, True
 
     def _add(self, name: str, shape: Mesh | PointCloud, mode: str, visible: bool = True) -> Any:
         group = self.scene.add_frame(name, show_axes=False, visible=visible)
@@ -77,17 +96,34 @@ class Layers:
                 "point_shading": "flat",
                 "precision": "float32",
             }
-            self.scene.add_point_cloud(name, shape.points, _colours(shape, mode), **look)
-        elif mode in ("Shaded", "Wireframe"):
+            self.scene.add_point_cloud(name, shape.points, shape.colours, **look)
+        elif mode in _CLAY_MODES:
             add, arrays = self.scene.add_mesh_simple, (shape.vertices, shape.faces)
             add(name, *arrays, color=_DARK_CLAY, flat_shading=True, side="double", **plain)
             if mode == "Wireframe":
                 add(f"{name}-edges", *arrays, color=_INK, wireframe=True, **plain)
         else:
-            if mode != "Textured":
-                shape = replace(shape, texture=None, colours=_colours(shape, mode))
             self.scene.add_glb(name, unlit_glb(shape), **plain)
         return group
+
+
+def _in_view(points: Array, eye: Any) -> Array:
+    """(N,) bool, for one of viser's cameras. Without one, no points are in view."""
+    if eye is None:
+        return np.zeros(len(points), bool)
+    axes = Rotation.from_quat(eye.wxyz, scalar_first=True).as_matrix().astype(np.float32)
+    x, y, z = ((points - eye.position.astype(np.float32)) @ axes).T
+    reach = z * np.float32(1.1 * np.tan(eye.fov / 2))
+    return (np.abs(y) < reach) & (np.abs(x) < reach * np.float32(eye.aspect))
+
+
+def _in_mode(shape: Mesh | PointCloud, mode: str) -> Mesh | PointCloud:
+    """With only what the mode draws."""
+    if isinstance(shape, PointCloud):
+        return PointCloud(shape.points, colours=_colours(shape, mode))
+    if mode == "Textured":
+        return Mesh(shape.vertices, shape.faces, texture=shape.texture)
+    return Mesh(shape.vertices, shape.faces, None if mode in _CLAY_MODES else _colours(shape, mode))
 
 
 def _colours(shape: Any, mode: str) -> Array:
