@@ -17,6 +17,7 @@ from meshwright.compute import Workers, spans
 from meshwright.errors import InputError
 from meshwright.geometry import Array, Frame, Mesh
 from meshwright.geometry.grid import SIDE, SparseGrid, blocks_of, keys_of
+from meshwright.geometry.keys import distinct
 from meshwright.geometry.volume import Volume
 from meshwright.surface.marching import marching_cubes
 
@@ -28,6 +29,8 @@ MAX_BLOCKS = 500_000
 _BATCH = 1 << 16
 _AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
 _STEPS = _AROUND[np.abs(_AROUND).sum(axis=1) == 1]
+_ORIGIN = keys_of(np.zeros(4, int))
+_AXES = keys_of(np.eye(4, dtype=int)[1:]) - _ORIGIN
 
 
 def extract_field(
@@ -51,13 +54,13 @@ def extract_field(
         stride = 1 << max(int(np.log2(resolution / coarse)), 0)
         start = stride * (np.argwhere(np.ones(lattice.last // stride + 3)) - 1)
     else:
-        stride, start = 1, _about(lattice.nearest(seeds), 1)
+        stride, start = 1, _nodes(_about(lattice.nearest(seeds), _AROUND))
     while True:
         edges = lattice.follow(start, stride)
         if stride == 1:
             return lattice.mesh(workers)
         stride //= 2
-        start = _about(edges, stride)
+        start = _nodes(_about(edges, stride * _AROUND))
 
 
 def on_tensors(
@@ -74,14 +77,16 @@ def on_tensors(
 
 
 def _keys(nodes: Array) -> Array:
-    return keys_of(np.column_stack([np.zeros(len(nodes), int), nodes]))
+    return np.asarray(nodes @ _AXES + _ORIGIN)
 
 
-def _about(nodes: Array, stride: int, offsets: Array = _AROUND) -> Array:
-    """The distinct nodes at those offsets from any of the given ones."""
-    shifts = _keys(stride * offsets) - _keys(np.zeros((1, 3), int))
-    keys = np.sort((np.unique(_keys(nodes))[:, None] + shifts).ravel())
-    return blocks_of(keys[np.diff(keys, prepend=-1) > 0])[:, 1:]
+def _about(nodes: Array, offsets: Array) -> Array:
+    """The keys of the nodes at those offsets from each of the given ones."""
+    return np.ravel((offsets @ _AXES)[:, None] + distinct(_keys(nodes)))
+
+
+def _nodes(keys: Array) -> Array:
+    return blocks_of(distinct(keys))[:, 1:]
 
 
 class _Lattice:
@@ -111,8 +116,8 @@ class _Lattice:
                 others = self._at(nodes + stride * step)
                 crossed = nodes[((values < 0) != (others < 0)) & np.isfinite(values + others)]
                 middles.append(crossed + stride * step // 2)
-                found.append(_about(crossed, stride, _AROUND[_AROUND @ step >= 0]))
-            nodes = _about(np.vstack(found), 0, _AROUND[:1])
+                found.append(_about(crossed, stride * _AROUND[_AROUND @ step >= 0]))
+            nodes = _nodes(np.concatenate(found))
             nodes = nodes[np.isinf(self._at(nodes))]
             self._learn(nodes)
         return np.vstack(middles)
@@ -133,13 +138,13 @@ class _Lattice:
         return np.where(self.keys[at] == keys, self.rows[at], 0)
 
     def _places(self, nodes: Array) -> tuple[Array, Array]:
-        return self._rows(_keys(nodes // SIDE)), nodes % SIDE @ (SIDE**2, SIDE, 1)
+        return self._rows(_keys(nodes >> 3)), (nodes & 7) @ (64, 8, 1)
 
     def _at(self, nodes: Array) -> Array:
         return np.asarray(self.values[self._places(nodes)])
 
     def _learn(self, nodes: Array) -> None:
-        self._add_blocks(np.setdiff1d(_keys(nodes // SIDE), self.keys))
+        self._add_blocks(distinct(_keys(nodes >> 3)))
         values = np.full(len(nodes), self.beyond, np.float32)
         within = np.flatnonzero(((nodes >= 0) & (nodes <= self.last)).all(axis=1))
         for span in spans(len(within), _BATCH):
@@ -148,6 +153,7 @@ class _Lattice:
         self.values[self._places(nodes)] = values
 
     def _add_blocks(self, keys: Array) -> None:
+        keys = keys[self._rows(keys) == 0]
         count = len(self.keys) + len(keys)
         if count > MAX_BLOCKS:
             raise InputError(
