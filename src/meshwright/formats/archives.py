@@ -3,7 +3,7 @@
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -18,12 +18,12 @@ def is_archive(path: Path) -> bool:
     return path.is_file() and path.name.lower().endswith(SUFFIXES)
 
 
-def unpack(archive: Path, folder: Path, suffixes: Collection[str]) -> None:
-    """Write the plain files that have one of the suffixes. None lands outside the folder."""
+def unpack(archive: Path, folder: Path, wanted: Callable[[Path], bool]) -> None:
+    """Write the plain files that are wanted. None lands outside the folder."""
     with reading(archive, "an archive"):
         for name, size, content in _members(archive):
             path = folder / contained(name)
-            if path.suffix.lower() not in suffixes:
+            if not wanted(path):
                 continue
             if size > 0.9 * shutil.disk_usage(folder).free:
                 raise InputError(f"{archive}: there is no room to unpack {name} in {folder}")

@@ -19,12 +19,10 @@ from meshwright.geometry import Array, Mesh
 
 METADATA = "rendering_metadata.txt"
 MESHES = (*SHAPE_SUFFIXES, ".binvox")
-NEEDED = (*MESHES, ".json", ".conf", ".txt", ".png")
-"""The files that any layout looks at."""
 
-_SHAPENET = re.compile(r"(?:.*/)?(\d{8}/[^/]+)/(model|models/model_normalized)\.(obj|.*binvox)")
-_MODELNET = re.compile(r"(.*/)?(train|test)/[^/]+\.off")
-_ABC = re.compile(r"(?:.*/)?(\d{8})_[0-9a-f]{24}_(trimesh|stl2?)_(\d+)\.(obj|stl)")
+_SHAPENET = re.compile(r"(?:.*/)?(0\d{7}/[^/]+)/(model|models/model_normalized)\.(obj|.*binvox)")
+_MODELNET = re.compile(r".*/([^/]+)/(train|test)/\1_\d+\.off")
+_ABC = re.compile(r"(?:.*/)?(\d{8})_[0-9a-f]{24}_(trimesh|stl2?)_\d+\.(obj|stl)")
 _STANFORD_COPY = re.compile(r".*_(vrip|zipper)_res\d\.ply")
 _HOUSE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\.json")
 
@@ -43,6 +41,16 @@ class Entry:
     """Degrees by which the mesh is turned from the one in those pictures."""
 
 
+def matters(path: Path) -> bool:
+    """Whether any layout looks at such a file."""
+    return (
+        path.suffix.lower() in (*MESHES, ".conf")
+        or path.parent.name == "rendering"
+        or path.name == "result.json"
+        or bool(_HOUSE.fullmatch(path.name))
+    )
+
+
 def list_files(root: Path) -> list[Path]:
     """The files that matter under a folder, sorted, but for hidden ones. Links are followed."""
     found, visited = [], set()
@@ -53,7 +61,7 @@ def list_files(root: Path) -> list[Path]:
         visited.add(real)
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
         found += [Path(folder, name) for name in names if name[0] != "."]
-    return sorted(path for path in found if path.suffix.lower() in NEEDED and path.is_file())
+    return sorted(path for path in found if matters(path) and path.is_file())
 
 
 def find_shapes(root: Path, files: Sequence[Path]) -> list[Entry]:
@@ -66,6 +74,7 @@ def find_shapes(root: Path, files: Sequence[Path]) -> list[Entry]:
     renderings = {"/".join(p.parts[-4:-2]): p.parent for p in files if p.name == METADATA}
     scans = {path.parent for path in files if path.suffix == ".conf"}
     assemblies = {path.parent for path in files if path.name == "result.json"}
+    assemblies &= {path.parents[1] for path in files if path.parent.name == "objs"}
     parts: dict[str, list[Path]] = defaultdict(list)
     entries: dict[str, Entry] = {}
     for path in sorted((path for path in files if path.suffix.lower() in MESHES), key=_preference):

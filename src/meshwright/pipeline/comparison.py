@@ -61,7 +61,7 @@ def compare(
     if len(splits := {(each.holdout, each.up) for each in chosen.values()}) != 1:
         raise InputError("name at least one recipe, and give all the same holdout and up")
     ((holdout, up),) = splits
-    folder = _Folder(Path(out))
+    folder = _Folder(Path(out), [run.minutes and float(run.minutes), steps, cpu_time, seed])
     exam = Examination(corpus := open_corpus(Path(data), run.workers, up), holdout)
 
     rows: list[dict[str, Any]] = []
@@ -70,8 +70,6 @@ def compare(
             path = folder.path / (re.sub(r"[^\w+=.-]", "_", label) + ".safetensors")
             folder.claim()
             recipe, history = fit(kinds[label], own, corpus, replace(run, checkpoint=path))
-            if run.spent(history) > 1.5 and history.steps > 1:
-                raise InputError(f"{path}: has had a larger budget; delete it, or raise this one")
             key = corpus.key, label, own, history.steps, history.seconds, seed
             scored = folder.kept(key, partial(exam.of_recipe, label, Predictor(recipe, seed)))
             rows += [{**row, "steps": history.steps, "seconds": history.seconds} for row in scored]
@@ -87,16 +85,18 @@ def compare(
 
 
 class _Folder:
-    """OUT. It is ours if it was empty when we first wrote to it."""
+    """OUT. It is ours if it was empty when we first wrote to it, and it keeps to one budget."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, budget: list[Any]) -> None:
+        self.path, self.budget = path, json.dumps(budget)
         is_free = not path.exists() or (path.is_dir() and not any(path.glob("[!.]*")))
         if not (is_free or (path / _MARK).is_file()):
             raise InputError(f"{path}: is neither empty nor from an earlier comparison")
+        if not is_free and (path / _MARK).read_text(encoding="utf-8") != self.budget:
+            raise InputError(f"{path}: was begun with another budget or seed; use a new folder")
 
     def claim(self) -> None:
-        self._write(_MARK, "{}")
+        self._write(_MARK, self.budget)
 
     def kept(self, key: object, score: Callable[[], Sequence[Any]]) -> list[dict[str, Any]]:
         """The rows that `score` gives, which is called only the first time."""

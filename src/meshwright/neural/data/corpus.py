@@ -81,7 +81,7 @@ def open_corpus(path: Path, workers: Workers | None = None, up: str = "") -> Cor
     """Meshes that cannot be used are named in the log. `up` is y or z; by default the layout's."""
     workers, root = workers or Workers(), Path(path).resolve()
     if archives.is_archive(root):
-        unpack = partial(archives.unpack, root, suffixes=corpora.NEEDED)
+        unpack = partial(archives.unpack, root, wanted=corpora.matters)
         root = made_once(cache_folder() / f"unpacked-{_stamp([root])}", unpack)
     elif not root.is_dir():
         raise InputError(f"{path}: is not a folder of meshes, or a .tar.gz or .zip of one")

@@ -12,7 +12,7 @@ import torch
 from meshwright.errors import InputError
 from meshwright.formats.files import SHAPE_SUFFIXES, known_suffix
 from meshwright.geometry import Mesh
-from meshwright.neural.checkpoint import Checkpoint, History
+from meshwright.neural.checkpoint import Checkpoint, History, read_checkpoint
 from meshwright.neural.data import Placement, open_corpus
 from meshwright.neural.devices import torch_device
 from meshwright.neural.options import with_options
@@ -40,6 +40,8 @@ class Request:
 def train(method: str, data: Path, run: Run, options: Mapping[str, Any]) -> History:
     kind = recipe_named(method)
     chosen = kind.choose(options)
+    if run.checkpoint and run.checkpoint.exists():
+        read_checkpoint(run.checkpoint, method=method)  # A wrong file is refused before any work.
     return fit(kind, chosen, open_corpus(data, run.workers, chosen.up), run)[1]
 
 
@@ -50,7 +52,8 @@ def predict(
     request = with_options(Request(), options, "predict")
     predictor = Predictor.of(checkpoint, torch_device(run.device), run.seed)
     task = predictor.options.task
-    if request.task not in ("", task, "interpolation"):
+    with_input = "autoencoding" if task == "sampling" and paths else task
+    if request.task not in ("", task, with_input, "interpolation"):
         raise InputError(f"{checkpoint.path}: learned {task}; train another for {request.task}")
     if not 0 <= request.count <= MOST:
         raise InputError(f"count must be from 1 to {MOST:,}, not {request.count}")

@@ -19,17 +19,12 @@ def trained_surface(method: str) -> Callable[..., Mesh]:
     def surface(
         cloud: PointCloud,
         *,
-        checkpoint: str | PathLike[str] | None = None,
+        checkpoint: str | PathLike[str],
         device: str = "auto",
         seed: int = 0,
         workers: Workers | None = None,
     ) -> Mesh:
         """A mesh in the cloud's frame."""
-        if checkpoint is None:
-            raise InputError(
-                f"{method} needs --checkpoint FILE. Make one from a folder of meshes: "
-                f"meshwright train {method} MESHES -o FILE"
-            )
         stored = read_checkpoint(Path(checkpoint), method=method)
         predictor = Predictor.of(stored, torch_device(device), seed)
         if (task := predictor.options.task) not in FROM_POINTS:

@@ -21,7 +21,7 @@ from meshwright.neural.shapes.implicit import (
     features,
 )
 from meshwright.neural.shapes.meshing import mesh_of_field
-from meshwright.neural.shapes.neighbours import gathered, nearest
+from meshwright.neural.shapes.neighbours import gathered, nearest, several_nearest
 from meshwright.neural.shapes.options import FROM_IMAGES, Options
 from meshwright.neural.shapes.recipe import Recipe
 
@@ -65,16 +65,25 @@ class DeepSdf(Recipe):
         points = torch.stack([cloud, cloud + 0.05 * torch.randn_like(cloud), around], 2).flatten(
             1, 2
         )
-        sizes = (gathered(cloud, nearest(points, cloud)) - points).norm(dim=-1).clamp(max=CLAMP)
+        spacing = (
+            (gathered(cloud, several_nearest(cloud, cloud, 2)[..., 1]) - cloud).square().sum(-1)
+        )
+        squares = (gathered(cloud, nearest(points, cloud)) - points).square().sum(-1)
+        sizes = (
+            (squares - spacing.mean()).clamp(0, CLAMP**2).sqrt()
+        )  # Less the gaps between points.
 
         def misfit(codes: Tensor, rows: Tensor | slice) -> Tensor:
             found = self.distances(codes, points[:, rows]).abs().clamp(max=CLAMP)
             return (found - sizes[:, rows]).abs().mean(1) + PRIOR * codes.square().mean(1)
 
         code = tried[misfit(tried, slice(96)).argmin(), None].clone().requires_grad_()
-        optimiser = torch.optim.Adam([code], 0.02)
+        optimiser = torch.optim.Adam([code])
         with torch.enable_grad():
-            for _ in range(FITTING_STEPS):
+            for left in range(FITTING_STEPS, 0, -1):
+                optimiser.param_groups[0]["lr"] = (
+                    0.3 * float(tried.detach().std()) * left / FITTING_STEPS
+                )
                 rows = torch.randint(points.shape[1], (384,)).to(cloud.device)
                 (code.grad,) = torch.autograd.grad(misfit(code, rows).sum(), code)
                 optimiser.step()
