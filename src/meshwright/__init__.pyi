@@ -3,6 +3,7 @@ from .clouds import prepare_cloud as prepare_cloud
 from .compute import Workers as Workers
 from .errors import InputError as InputError
 from .formats.beside import MissingFileWarning as MissingFileWarning
+from .formats.control import read_control as read_control
 from .formats.files import load as load
 from .formats.layouts import open_capture as open_capture
 from .formats.sequences import open_recording as open_recording
@@ -21,6 +22,9 @@ from .geometry import PointCloud as PointCloud
 from .geometry import SparseModel as SparseModel
 from .geometry import Texture as Texture
 from .geometry.volume import Volume as Volume
+from .georef.ground import find_ground as find_ground
+from .georef.maps import make_maps as make_maps
+from .georef.place import georeference as georeference
 from .pipeline.convert import convert as convert
 from .pipeline.convert import simplify as simplify
 from .pipeline.evaluate import evaluate as evaluate

@@ -25,12 +25,14 @@ def evidence(scene):
 def fit(evidence):
     """Fits a recipe in about a second, once for each set of arguments."""
     from meshwright.neural.fields import fit_field, fitting
+    from meshwright.neural.fields.recipes import RECIPES
     from meshwright.neural.trainer import Run
 
     @cache
-    def fit(method, steps=70, box=None, **options):
+    def fit(method, steps=None, box=None, **options):
+        steps = steps or (160 if RECIPES[method].renderer == "density" else 60)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(fitting, "SAMPLES", 3072)
+            patch.setattr(fitting, "SAMPLES", 2048)
             return fit_field(*evidence, method, Run(steps=steps, workers=Workers(1)), options, box)
 
     return fit

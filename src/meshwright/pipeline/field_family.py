@@ -10,20 +10,17 @@ from meshwright.errors import InputError
 from meshwright.formats.colmap import write_colmap
 from meshwright.formats.layouts import open_capture
 from meshwright.formats.photos import open_photo, same_shape
-from meshwright.fusion import fuse_tsdf
 from meshwright.geometry import Camera, Photo, SparseModel
 from meshwright.neural.checkpoint import Checkpoint, History, read_checkpoint
 from meshwright.neural.fields import Field, fit_field
-from meshwright.neural.fields.depths import depth_cameras, depth_map
 from meshwright.neural.fields.field import field_in
 from meshwright.neural.fields.inerf import find_pose, rough_pose
-from meshwright.neural.fields.meshing import zero_level
+from meshwright.neural.fields.meshing import mesh_of
 from meshwright.neural.fields.recipes import recipe_of
 from meshwright.neural.trainer import Run
 from meshwright.pipeline.learning import Options
 from meshwright.pipeline.reconstruct import reconstruct
 from meshwright.stereo import estimate_depths
-from meshwright.surface import extract_surface
 
 GUESSES = 60
 """The most training cameras that a photo without a pose is compared with."""
@@ -64,12 +61,8 @@ def predict(
         pairs = [pair for path in inputs for pair in _photos(path, field)]
         cameras = workers.map("Finding poses", partial(_pose, field, run.seed), pairs)
         write_colmap(SparseModel(tuple(cameras)), out)
-    elif field.model.renderer.signed:
-        zero_level(field, workers=workers).save(out)
     else:
-        views = depth_cameras(list(field.cameras))
-        depths = list(workers.map("Drawing depth maps", partial(depth_map, field), views))
-        extract_surface(fuse_tsdf(depths, workers=workers), workers=workers).save(out)
+        mesh_of(field, workers).save(out)
     return [out]
 
 

@@ -79,9 +79,7 @@ def corrected_poses(
 def field_depths(
     fitted: Fitted, cameras: Sequence[Camera], *, workers: Workers
 ) -> Sequence[DepthMap]:
-    return _each(
-        workers, "Drawing depth maps", partial(_depth, fitted), depth_cameras(list(cameras))
-    )
+    return _each(workers, "Drawing depth maps", partial(_depth, fitted), depth_cameras(cameras))
 
 
 def field_surface(

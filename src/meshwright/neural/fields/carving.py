@@ -39,11 +39,6 @@ def carve(pixels: Pixels, side: int, workers: Workers) -> Array:
     return ((distances - 0.5 * np.sign(distances)) * 2 / side).astype(F)
 
 
-def sphere(side: int) -> Array:
-    """The papers' first guess."""
-    return (np.linalg.norm((np.indices((side,) * 3) + 0.5) * 2 / side - 1, axis=0) - 0.5).astype(F)
-
-
 def _vote_layers(projection: Array, limits: Array, votes: Array, layers: slice) -> None:
     _vote(projection, limits, layers.start, layers.stop, votes)
 

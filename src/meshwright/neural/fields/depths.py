@@ -1,5 +1,7 @@
 """A field's depth maps. A density has no one surface, so its mesh is fused from these."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 
@@ -13,7 +15,7 @@ PIXELS = 5_000_000
 """In all maps together."""
 
 
-def depth_cameras(cameras: list[Camera]) -> list[Camera]:
+def depth_cameras(cameras: Sequence[Camera]) -> list[Camera]:
     return [working_camera(camera, min(PIXELS // len(cameras), 500_000)) for camera in cameras]
 
 

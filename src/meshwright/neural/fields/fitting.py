@@ -14,7 +14,7 @@ from meshwright.geometry import Box, DepthMap, Photo, SparseModel
 from meshwright.neural.checkpoint import Card
 from meshwright.neural.devices import torch_device
 from meshwright.neural.fields.bounds import find_bounds
-from meshwright.neural.fields.carving import carve, sphere
+from meshwright.neural.fields.carving import carve
 from meshwright.neural.fields.encodings import HashGrid
 from meshwright.neural.fields.field import Field, describe
 from meshwright.neural.fields.losses import Evidence, colour_errors
@@ -26,8 +26,8 @@ from meshwright.neural.trainer import Run, Step, seeded, train
 MINUTES = 5
 SAMPLES = 16384
 """Trained on in a step."""
-GUESS_STEPS = 60
-"""Spent on the guessed solid, unless a fifth of the budget goes first."""
+GUESS_STEPS = {"hash": 60, "small": 300, "paper": 600}
+"""Spent on the guessed solid by each network, unless a fifth of the budget goes first."""
 STEPS_BETWEEN_UPDATES = 24
 """Of the occupancy grid."""
 
@@ -49,9 +49,8 @@ def fit_field(
     pixels = Pixels(photos, sparse.cameras, depths, bounds, device, run.workers)
     with seeded(run.seed):
         model = build(recipe, bounds, len(photos)).to(device)
-    side = model.space.side
-    guess = carve(pixels, side, run.workers) if recipe.stereo else sphere(side)
-    model.space.start(guess if recipe.stereo or model.renderer.signed else -np.ones_like(guess))
+    guess = carve(pixels, model.space.side, run.workers)
+    model.space.start(guess)
     points = bounds.to_cube(sparse.points[bounds.box.contains(sparse.points)])
     lesson = Lesson(
         model, recipe, pixels, *(torch.from_numpy(a).to(device) for a in (guess, points))
@@ -88,12 +87,13 @@ class Lesson:
         self, model: Model, recipe: Recipe, pixels: Pixels, guess: Tensor, sparse: Tensor
     ) -> None:
         self.model, self.pixels, self.guess, self.sparse = model, pixels, guess, sparse
+        self.guess_steps = GUESS_STEPS[recipe.network]
         self.terms, self.band = losses_of(recipe), (model.space.clearance <= 1).nonzero()
 
     def __call__(self, step: Step) -> dict[str, Tensor]:
         model = self.model
         model.anneal(step.progress)
-        if step.index < GUESS_STEPS and step.progress < 0.2:
+        if step.index < self.guess_steps and step.progress < 0.2:
             return {"guess": self._guess_loss()}
         if step.index % STEPS_BETWEEN_UPDATES == 0:
             model.space.update(model.value)
@@ -115,7 +115,7 @@ class Lesson:
         values, distances = self._beside_guess(SAMPLES // 2)
         if self.model.renderer.signed:
             return (values - distances).abs().mean() / 8
-        logarithms = (-2 * distances).clamp(-4, -1) - np.log(self.model.space.cell)
+        logarithms = (-3 * distances).clamp(-4, 0.5) - np.log(self.model.space.cell)
         return 0.01 * (values - logarithms).abs().mean()
 
     def _anchor_loss(self) -> Tensor:

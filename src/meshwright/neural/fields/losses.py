@@ -114,9 +114,9 @@ def stereo_points(step: Evidence) -> Tensor:
 def stereo_depths(step: Evidence) -> Tensor:
     """A density stops each ray about where stereo did, or not at all if that is beyond the box."""
     batch, traced, samples = step.batch, step.traced, step.traced.samples
-    gaps = (samples.distances - samples.spread(batch.distances)).abs() / (8 * step.tolerance)
+    gaps = (samples.distances - samples.spread(batch.distances)).abs() / (3 * step.tolerance)
     inside = batch.distances < batch.rays.through(step.model.space.corner)[1]
-    astray = samples.total(traced.weights * gaps.clamp_max(1)) + (1 - traced.opacities) * inside
+    astray = samples.total(traced.weights * gaps / (1 + gaps)) + (1 - traced.opacities) * inside
     # Photos are the better witness in the end, as stereo errs on gloss and at edges.
     return step.mean(astray * batch.confidence) * max(1 - 2 * float(step.model.progress), 0.1)
 

@@ -10,18 +10,30 @@ from torch.nn import functional
 
 from meshwright.compute import Workers, spans
 from meshwright.errors import InputError
+from meshwright.fusion import fuse_tsdf
 from meshwright.geometry import Array, Camera, Frame, Mesh
 from meshwright.geometry.topology import components, opposites
 from meshwright.geometry.view import working_camera
+from meshwright.neural.devices import on_threads
 from meshwright.neural.extraction import extract_field, on_tensors
+from meshwright.neural.fields.depths import depth_cameras, depth_map
 from meshwright.neural.fields.field import Field
 from meshwright.render import rasterise
-from meshwright.surface import close_holes, decimate, remove_floaters
+from meshwright.surface import close_holes, decimate, extract_surface, remove_floaters
 
 ERROR = 0.08
 """That decimation may add, in cells. A field is smoother than fused depths, so it takes less."""
 POCKET = 0.002
 """Surface that no photo sees is kept in patches of less than this share of what they do see."""
+
+
+def mesh_of(field: Field, workers: Workers) -> Mesh:
+    if field.model.renderer.signed:
+        return zero_level(field, workers=workers)
+    cameras = depth_cameras(field.cameras)
+    with on_threads(1):
+        depths = list(workers.map("Drawing depth maps", partial(depth_map, field), cameras))
+    return extract_surface(fuse_tsdf(depths, workers=workers), workers=workers)
 
 
 def zero_level(

@@ -30,8 +30,6 @@ class Recipe:
     displaced: bool = False
     geometric: bool = False
     """Whether sparse points and patches constrain the surface."""
-    stereo: bool = True
-    """Whether depth maps start the field and guide it. Else they give only its bounds."""
 
 
 CHOICES = {
@@ -86,7 +84,7 @@ def losses_of(recipe: Recipe) -> dict[str, tuple[float, losses.Loss]]:
             "sparse": (0.005, losses.sparse_points),
             "patches": (0.1, patch_consistency),
         }
-    return terms | {"stereo": guide} if recipe.stereo else terms
+    return terms | {"stereo": guide}
 
 
 def build(recipe: Recipe, bounds: Bounds, views: int) -> Model:
