@@ -38,7 +38,7 @@ def view(
 
     from meshwright.pipeline.view import view
 
-    with view(path, port=port, up=up, photos=photos) as viewer, suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), view(path, port=port, up=up, photos=photos) as viewer:
         print(viewer.url, flush=True)
         tell("Open that address in a browser on this machine. Ctrl-C stops the viewer.")
         if browser and sys.stdout.isatty():

@@ -13,6 +13,7 @@ import numpy as np
 
 from meshwright.compute import Workers, spans
 from meshwright.compute.kernels import I32, F, kernel
+from meshwright.errors import InputError
 from meshwright.geometry import Array, DepthMap, Mesh, PointCloud
 from meshwright.geometry.depth import GUESSED
 from meshwright.geometry.nearby import nearby
@@ -161,6 +162,8 @@ def _add(rows: Array, terms: Array, sums: Array) -> None:
 
 def _from_points(mesh: Mesh, cloud: PointCloud, workers: Workers) -> Array:
     """(V,) variances, from the eight points nearest to each vertex."""
+    if not cloud.attributes.keys() >= {"noise", "spacing"}:
+        raise InputError("the cloud has no `noise` and `spacing`; `prepare_cloud` measures them")
     tree, normals = Tree.of(cloud), mesh.vertex_normals()
     shift = np.subtract(mesh.frame.origin, cloud.frame.origin)
 

@@ -17,6 +17,8 @@ def convert_cameras(source: Path, target: Path) -> list[str]:
     """Returns what the target's layout left out."""
     if source.suffix.lower() in WRITABLE and source.is_file():
         raise InputError(f"{target}: a mesh or cloud must end in one of {' '.join(WRITABLE)}")
+    if target.is_file() and target.parent.resolve() == source.resolve():
+        raise InputError(f"{target}: is part of the input; choose another name")
     listing = read_listing(source)
     model, suffix = listing.model, target.suffix.lower()
     notes = ["The source has no focal length, so it is a guess."] * listing.rough_focal

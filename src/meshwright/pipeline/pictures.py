@@ -154,12 +154,16 @@ def _save_turntable(frames: list[Array], path: Path) -> Path:
     images = [
         Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames
     ]
-    timing = {"duration": max(20, 4000 // len(frames)), "loop": 0, "optimize": False}
+    timing: dict[str, Any] = {
+        "duration": max(20, 4000 // len(frames)),
+        "loop": 0,
+        "optimize": False,
+    }
     with atomic_path(path) as temporary:
         images[0].save(temporary, save_all=True, append_images=images[1:], **timing)
     return path
 
 
-def _save(image: Array, path: Path, **options: int) -> None:
+def _save(image: Array, path: Path, **options: Any) -> None:
     with atomic_path(path) as temporary:
         Image.fromarray(image).save(temporary, **options)

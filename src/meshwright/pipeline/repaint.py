@@ -70,8 +70,10 @@ def texture_mesh(
     frame = Frame.about(world)
     placed = welded(replace(mesh, vertices=frame.to_local(world), frame=frame))
     with one_thread_each():
-        options = {"size": texture_size, "quality": quality, "workers": workers}
-        mesh = replace(mesh, texture=paint(placed, pictures, model.cameras, **options).texture)
+        painted = paint(
+            placed, pictures, model.cameras, size=texture_size, quality=quality, workers=workers
+        )
+    mesh = replace(mesh, texture=painted.texture)
     if target:
         save(mesh, target, placement)
     return mesh

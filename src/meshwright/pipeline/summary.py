@@ -43,16 +43,14 @@ def photo_facts(
     capture: Capture, settings: Settings, chosen: Collection[str], result: Reconstruction
 ) -> dict[str, Any]:
     model, errors = result.model, result.model.reprojection_errors()
-    placed = {camera.name for camera in model.cameras}
-    unplaced = [photo.name for photo in capture.photos if photo.name not in placed]
-    left_out = dict(capture.left_out) | dict.fromkeys(unplaced, "shares too little with the others")
+    used, left_out = len(model.cameras), dict(capture.left_out)
     notes = list(capture.notes)
     if "mapper" in chosen and settings.cameras != "estimate":
         notes.append("No mapper ran, as the input has cameras; --cameras estimate ignores them.")
     return {
         "layout": capture.layout,
         "settings": asdict(settings),
-        "photos": {"found": len(placed) + len(left_out), "used": len(placed), "left_out": left_out},
+        "photos": {"found": used + len(left_out), "used": used, "left_out": left_out},
         "cameras": {
             "source": settings.cameras,
             "points": len(model.points),

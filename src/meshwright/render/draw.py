@@ -82,7 +82,7 @@ def through_lens(draw_pinhole: Callable[[Camera], Any], camera: Camera) -> Pictu
         return Picture(found.colour, found.depth, found.normals)
     pixels = np.indices((lens.height, lens.width))[::-1].reshape(2, -1).T + 0.5
     rays = lens.to_rays(pixels)[:, :2].reshape(lens.height, lens.width, 2)
-    usable = (np.abs(rays) < _WIDEST).all(axis=2)
+    usable = np.abs(rays).max(axis=2) < _WIDEST
     low, high = rays[usable].min(axis=0), rays[usable].max(axis=0)
     focal = min(lens.focal, 2 * max(lens.width, lens.height) / (high - low).max())
     width, height = (np.ceil((high - low) * focal).astype(int) + 2).tolist()

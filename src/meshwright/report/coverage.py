@@ -23,7 +23,7 @@ def surface_facts(mesh: Mesh, stance: Stance) -> dict[str, Any] | None:
     areas = few.face_areas() * (np.linalg.norm(places, axis=1) <= 1.001) + 1e-30
     shares, doubt = areas / areas.sum(), mesh.attributes["uncertainty"][few.faces].mean(axis=1)
     median, worst = _quantile(doubt, (0.5, 0.9), shares)
-    facts = {"unit": mesh.frame.unit, "size": 2 * stance.radius}
+    facts: dict[str, Any] = {"unit": mesh.frame.unit, "size": 2 * stance.radius}
     facts |= {"uncertainty": {"median": median, "worst_tenth": worst}}
     if "views" not in mesh.attributes:
         return facts

@@ -44,7 +44,7 @@ class Preview:
         """A run that made no shape shows its sparse points, or else its cameras alone."""
         if shape is None or not len(positions(shape)):
             shape = sparse_cloud(model) if model.cameras else None
-        return shape and Preview.of(shape, stance_of(shape, model.cameras), model.cameras)
+        return Preview.of(shape, stance_of(shape, model.cameras), model.cameras) if shape else None
 
     def still(self, camera: Camera) -> str:
         """The address of a picture through a camera in the unit ball's frame."""

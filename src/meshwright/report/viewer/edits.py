@@ -36,7 +36,7 @@ class Edited:
         if self.box is None:
             return shape
         inside = self.box.contains(positions(in_unit_ball(shape, self.stance)))
-        rows = inside[shape.faces].all(axis=1) if isinstance(shape, Mesh) else inside
+        rows = inside[shape.faces].min(axis=1) if isinstance(shape, Mesh) else inside
         if not rows.any():
             raise InputError("nothing is inside the box")
         return shape.select(rows)
