@@ -30,7 +30,7 @@ def occupancy(mesh: Mesh, side: int = SIDE) -> Array:
         solid, doubtful = doubled(solid), doubled(doubtful)
         level, step = len(solid), side // len(solid)
         solid[doubtful] = contains(mesh, cell_centres(np.argwhere(doubtful), level), Workers(1))
-        doubtful = touched.reshape(level, step, level, step, level, step).any(axis=(1, 3, 5))
+        doubtful = np.asarray(touched.reshape([level, step] * 3).any(axis=(1, 3, 5)))
         doubtful |= solid & ~ndimage.binary_erosion(solid)
     return solid | (touched & ~ndimage.maximum_filter(solid, 3))
 

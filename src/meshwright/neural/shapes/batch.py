@@ -39,6 +39,11 @@ class Given:
         assert self.pictures is not None
         return self.pictures
 
+    @property
+    def poses(self) -> Tensor:
+        assert self.angles is not None
+        return self.angles
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:

@@ -1,5 +1,8 @@
 """What the recipes that decode a grid of occupancies share."""
 
+from collections.abc import Sequence
+from typing import ClassVar
+
 from torch import Tensor, nn
 
 from meshwright.geometry import Mesh
@@ -12,7 +15,7 @@ from meshwright.neural.shapes.voxels import occupancy_loss
 class VoxelRecipe(Recipe):
     """Its decoder takes codes to (B, 32, 32, 32) logits."""
 
-    point_encoders = ("voxels", "pointnet", "pointnet++", "graph")
+    point_encoders: ClassVar[Sequence[str]] = ("voxels", "pointnet", "pointnet++", "graph")
     decoder: nn.Module
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

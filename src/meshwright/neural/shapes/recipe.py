@@ -31,7 +31,7 @@ class Recipe(nn.Module):
     image_encoders: ClassVar[Sequence[str]] = ("cnn", "resnet18")
     point_encoders: ClassVar[Sequence[str]] = ("pointnet", "pointnet++", "graph", "voxels")
     """The first of each is the default. A recipe with an encoder of its own may list none."""
-    bfloat16: ClassVar[bool] = True
+    halved: ClassVar[bool] = True
     """Whether training may multiply at half precision."""
     all_points: ClassVar[bool] = False
     """Whether it predicts from a whole cloud, and not from as many points as it trained on."""
@@ -39,7 +39,7 @@ class Recipe(nn.Module):
     checked: ClassVar[int] = 8
     """Validation shapes that are reconstructed at each check."""
 
-    encoder: nn.Module
+    encoder: Any
 
     def __init__(self, options: Any, shapes: int) -> None:
         """`shapes` is the number of training shapes, for a recipe that keeps a code for each."""

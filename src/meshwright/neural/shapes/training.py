@@ -49,7 +49,7 @@ def fit(kind: type[Recipe], options: Options, corpus: Corpus, run: Run) -> tuple
     def losses(step: Step) -> Mapping[str, Tensor]:
         chosen = step.rng.choice(len(shapes), options.batch, replace=options.batch > len(shapes))
         turn = TURNS[step.rng.integers(len(TURNS)) * options.turns]
-        with half_precision(device) if kind.bfloat16 else nullcontext():
+        with half_precision(device) if kind.halved else nullcontext():
             return recipe.losses(
                 replace(batch_of(chosen, step.rng), progress=step.progress, turn=turn)
             )

@@ -4,6 +4,7 @@ Each vertex is told the image's features at the place to which it projects.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -52,7 +53,7 @@ class Deformation(nn.Module):
 
 class Pixel2Mesh(Recipe):
     name, defaults = "pixel2mesh", Options("single-view", batch=8)
-    tasks, needs_angles, bfloat16 = FROM_IMAGES, True, False
+    tasks, needs_angles, halved = FROM_IMAGES, True, False
 
     def __init__(self, options: Options, shapes: int) -> None:
         super().__init__(options, shapes)
@@ -60,12 +61,11 @@ class Pixel2Mesh(Recipe):
         self.encoder, self.posed = encoder_for(options), nn.Linear(code + 4, code)
         self.taps = nn.ModuleList(nn.Conv2d(c, POOLED, 1) for c in self.encoder.channels[:3])
         sizes = [(1, 0, width), (2, width, width // 2), (3, width // 2, width // 4)]
-        self.blocks = nn.ModuleList(Deformation(level, code, a, b) for level, a, b in sizes)
+        self.blocks: Any = nn.ModuleList(Deformation(level, code, a, b) for level, a, b in sizes)
 
     def look(self, given: Given) -> tuple[Tensor, Tensor]:
         """One code for all views, and each view's features of three scales in one map."""
-        assert given.angles is not None
-        (codes, maps), angles = self.encoder.look(given), given.angles.deg2rad()
+        (codes, maps), angles = self.encoder.look(given), given.poses.deg2rad()
         code = self.posed(torch.cat([codes, 4 * angles.sin(), 4 * angles.cos()], -1)).relu().mean(1)
         size = maps[0].shape[2:]
         scales = (tap(scale) for tap, scale in zip(self.taps, maps, strict=False))
@@ -78,7 +78,7 @@ class Pixel2Mesh(Recipe):
         vertices = 0.35 * self.blocks[0].graph.sphere.expand(len(code), -1, -1)
         hidden = vertices[..., :0]
         for block in self.blocks:
-            seen = pooled(maps, projected(vertices.detach(), vertices.detach(), given.angles)).mean(
+            seen = pooled(maps, projected(vertices.detach(), vertices.detach(), given.poses)).mean(
                 1
             )
             vertices, hidden = block(code, vertices, torch.cat([hidden, seen], -1))

@@ -29,7 +29,7 @@ class Pixel2MeshPlusPlus(Pixel2Mesh):
         """Some (B, N, 3) of the vertices, each at the mean of its hypotheses by their scores."""
         hypotheses = some[:, :, None] + STEP * self.local.sphere
         places = hypotheses.flatten(1, 2)
-        seen = pooled(maps, projected(places, vertices, given.angles))
+        seen = pooled(maps, projected(places, vertices, given.poses))
         mean = seen.mean(1)
         spread = ((seen - mean[:, None]).square().mean(1) + 1e-4).sqrt()
         hidden = self.first(torch.cat([mean, seen.amax(1), spread, 4 * places], -1)).relu()

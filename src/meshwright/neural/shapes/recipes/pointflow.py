@@ -58,7 +58,7 @@ class Flow(nn.Module):
 
 class PointFlow(Recipe):
     name, defaults = "pointflow", Options("sampling", code=16, points=256, batch=12, rate=4e-3)
-    tasks, bfloat16 = (*SAMPLING, *FROM_POINTS), False
+    tasks, halved = (*SAMPLING, *FROM_POINTS), False
 
     def __init__(self, options: Options, shapes: int) -> None:
         super().__init__(options, shapes)
