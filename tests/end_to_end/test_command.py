@@ -66,6 +66,7 @@ def test_every_option_reaches_the_run(command, bench, tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())
     assert status == 0
     assert report["settings"] == {
+        **dict.fromkeys(("masks", "control", "crs", "checkpoint", "minutes")),
         "quality": "draft",
         "until": "mesh",
         "cameras": "given",

@@ -25,6 +25,7 @@ from meshwright.pipeline.stages import one_thread_each
 from meshwright.render.orbit import some
 from meshwright.report.stance import sparse_cloud
 from meshwright.texture import paint
+from meshwright.tracking.keyframes import spaced
 
 TEXTURED = (".glb", ".obj", ".usdz")
 ASTRAY = 0.1
@@ -91,6 +92,11 @@ def _cameras_and_photos(
 ) -> tuple[SparseModel, Sequence[Photo]]:
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
+    if run and "frames" in run.report:  # Most of a depth camera's frames show nothing new.
+        cameras, photos = run.model.cameras, run.photos(moved)
+        poses = np.array([camera.world_from_cam for camera in cameras])
+        chosen = spaced(poses, run.report["sensor"]["median_depth"])
+        return SparseModel(tuple(cameras[i] for i in chosen)), [photos[i] for i in chosen]
     if run and run.model.cameras:
         return run.model, run.photos(moved)
     capture = None if run else open_capture(folder, workers=workers)
