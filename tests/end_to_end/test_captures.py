@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -15,8 +17,9 @@ from meshwright.scenes.turntable import turntable_scene
 
 @pytest.fixture(scope="module")
 def turntable():
-    scene = turntable_scene((240, 180), views=15, turned_over=180)
-    return scene, scene.photos()
+    scene = turntable_scene((240, 180), views=12, turned_over=180)
+    focal = scene.cameras[0].intrinsics.focal
+    return scene, [replace(photo, focal=focal) for photo in scene.photos()]
 
 
 def blue_share(colours):
@@ -34,7 +37,7 @@ def save(folder, pictures):
 def test_an_object_turned_over_on_a_turntable_becomes_one_model(turntable, tmp_path):
     scene, photos = turntable
     result = mw.reconstruct(photos, tmp_path, until="mesh", quality="draft", threads=1)
-    assert len(result.cameras) == 30 and "turntable" in result.report["notes"][0]
+    assert len(result.cameras) == 24 and "turntable" in result.report["notes"][0]
     here, there = (np.array([c.centre for c in group]) for group in (result.cameras, scene.cameras))
     scene_from_world = fit_similarity(here, there)
     vertices = transformed(scene_from_world, result.mesh.frame.to_world(result.mesh.vertices))

@@ -94,26 +94,27 @@ class _Odometer:
     hand that only trembles gets nowhere."""
 
     def __init__(self, step: float) -> None:
-        self.step, self.steps = step, 0.0
-        self._restart(np.zeros((1, 1), np.uint8))
+        self.step, self.steps, self.start, self.found = step, 0.0, 0.0, 0
+        self.grey: Array = np.empty((0, 0), np.uint8)
+        self.first: Array = np.empty((0, 2), np.float32)
+        self.now: Array = self.first
 
     def follow(self, grey: Array) -> None:
-        if self.found < _FEW_CORNERS or grey.shape != self.grey.shape:
+        if not self.found or grey.shape != self.grey.shape:
             return self._restart(grey)
         ahead, there, _ = cv2.calcOpticalFlowPyrLK(self.grey, grey, self.now, None, maxLevel=4)
         back, home, _ = cv2.calcOpticalFlowPyrLK(grey, self.grey, ahead, None, maxLevel=4)
         kept = (there & home).ravel().astype(bool) & (np.linalg.norm(back - self.now, axis=1) < 1.5)
         self.grey, self.first, self.now = grey, self.first[kept], ahead[kept]
-        self.steps = max(self.steps, self.start + min(1.5, self._motion() / self.step))
+        self.steps = max(self.steps, self.start + min(1.0, self._motion() / self.step))
         if int(self.steps) > int(self.start):
             self._restart(grey)
 
     def _restart(self, grey: Array) -> None:
         options = _CORNERS, 0.005, _TRACKING_SIDE / 60, None
         corners, strengths = cv2.goodFeaturesToTrackWithQuality(grey, *options)
-        self.first = np.empty((0, 2), np.float32)
-        if corners is not None:
-            self.first = corners.reshape(-1, 2)[np.ravel(strengths) > _NOISE]
+        blank = corners is None or np.sum(strengths > _NOISE) < _FEW_CORNERS
+        self.first = np.empty((0, 2), np.float32) if blank else corners.reshape(-1, 2)
         self.grey, self.now, self.found, self.start = grey, self.first, len(self.first), self.steps
 
     def _motion(self) -> float:

@@ -44,8 +44,8 @@ def to_keypoints(view: View) -> Array:
 
 
 def _scaled(old: Intrinsics, factor: float, width: int, height: int) -> Intrinsics:
-    lengths = (factor * length for length in (old.fx, old.fy, old.cx, old.cy))
-    return Intrinsics(width, height, *lengths, old.model, old.distortion)
+    fx, fy, cx, cy = (factor * length for length in (old.fx, old.fy, old.cx, old.cy))
+    return Intrinsics(width, height, fx, fy, cx, cy, old.model, old.distortion)
 
 
 def write_database(database: Any, graph: ViewGraph, geometry: Callable[[Pair], Any]) -> None:

@@ -27,7 +27,8 @@ def detect_harris(pixels: Array, mask: Array | None = None) -> tuple[Array, Arra
 def detect_harris_laplace(pixels: Array, mask: Array | None = None) -> tuple[Array, Array]:
     """Harris corners at the scales where the Laplacian peaks (Mikolajczyk and Schmid 2001)."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    image, found, octave = grey.astype(np.float32), [], 0
+    image, octave = grey.astype(np.float32), 0
+    found: list[tuple[Array, Array, Array]] = []
     while not found or min(image.shape) >= _SMALLEST_OCTAVE:
         sigmas = _SIGMA * 2 ** (np.arange(-1, _LAYERS + 1) / _LAYERS)
         blobs = np.stack([s**2 * np.abs(cv2.Laplacian(_smooth(image, s), -1)) for s in sigmas])

@@ -133,4 +133,6 @@ def _moving(features: Sequence[Features], warps: Array, side: int) -> Features:
     # Not every keypoint of the background is found again, but some of its neighbours are.
     near = KDTree(mine.keypoints).query(mine.keypoints, _NEIGHBOURS)[1]
     kept = (votes < 2) & (np.mean(votes[near] >= 2, axis=1) < 0.2)
-    return Features(*(column[kept] for column in mine[:3]), mine.sharpness)
+    return Features(
+        mine.keypoints[kept], mine.descriptors[kept], mine.colours[kept], mine.sharpness
+    )
