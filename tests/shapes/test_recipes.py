@@ -10,6 +10,7 @@ import torch
 from meshwright.errors import InputError
 from meshwright.geometry.topology import components, opposites
 from meshwright.metrics.surfaces import surface_scores
+from meshwright.neural.shapes import octrees
 from meshwright.neural.shapes.batch import Given
 from meshwright.neural.shapes.image_encoders import ResNet18
 from meshwright.neural.shapes.latents import gaussian
@@ -302,3 +303,8 @@ def test_the_pretrained_resnet_tells_shapes_apart_untaught(batch_for):
     features = encoder.maps(pictures)[2].flatten(1)
     nearest = torch.cdist(features, features).topk(2, largest=False).indices[:, 1]
     assert np.array_equal(nearest // 4, np.arange(8) // 4)
+
+
+def test_an_octree_gives_its_grid_back():
+    full = torch.rand(1, 32, 32, 32) > 0.5
+    assert torch.equal(octrees.as_grid(octrees.true_states(full)[-1], 32) == octrees.FULL, full[0])

@@ -75,11 +75,9 @@ def cropped(brightness: Array, coverage: Array) -> Array:
         across, down = (
             max(round(n * FILL * SIZE / max(width, height)), 1) for n in (width, height)
         )
-        left, top, window = (
-            (SIZE - across) // 2,
-            (SIZE - down) // 2,
-            np.s_[y : y + height, x : x + width],
-        )
+        left = (SIZE - across) // 2
+        top = (SIZE - down) // 2
+        window = np.s_[y : y + height, x : x + width]
         layers = cv2.multiply(brightness[window], coverage[window], scale=1 / 255), coverage[window]
         for layer, channel in zip(layers, picture, strict=True):
             small = cv2.resize(layer, (across, down), interpolation=cv2.INTER_AREA)

@@ -39,9 +39,8 @@ class Mixture(nn.Module):
 
     def fit(self, codes: Tensor) -> None:
         codes, count = codes.double(), len(self.shares)
-        floor = (1e-3 * codes.var(0, correction=0).mean() + 1e-9) * torch.eye(codes.shape[1]).to(
-            codes
-        )
+        variance = codes.var(0, correction=0).mean()
+        floor = (1e-3 * variance + 1e-9) * torch.eye(codes.shape[1]).to(codes)
         means = codes[torch.linspace(0, len(codes) - 1, count).long()]
         scores = -torch.cdist(codes, means).square() / floor.trace() / 50
         for _ in range(20):
@@ -50,9 +49,8 @@ class Mixture(nn.Module):
             means = weights @ codes
             offsets = codes - means[:, None]
             roots = torch.linalg.cholesky((weights[..., None] * offsets).mT @ offsets + floor)
-            scores = (
-                MultivariateNormal(means, scale_tril=roots).log_prob(codes[:, None]) + shares.log()
-            )
+            parts = MultivariateNormal(means, scale_tril=roots)
+            scores = parts.log_prob(codes[:, None]) + shares.log()
         self.shares, self.means, self.roots = shares.float(), means.float(), roots.float()
 
     def sample(self, count: int) -> Tensor:

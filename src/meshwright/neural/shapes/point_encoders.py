@@ -19,10 +19,8 @@ class PointNet(nn.Module):
 
     def __init__(self, size: int, width: int) -> None:
         super().__init__()
-        self.shared, self.head = (
-            Mlp([3, width // 2, width, 2 * width]),
-            normalised_head(2 * width, size),
-        )
+        self.shared = Mlp([3, width // 2, width, 2 * width])
+        self.head = normalised_head(2 * width, size)
 
     def forward(self, given: Given) -> Tensor:
         return self.head(self.shared(GAIN * given.cloud).max(1).values)
@@ -53,10 +51,8 @@ class PointNetPlusPlus(nn.Module):
         super().__init__()
         self.fine = SetAbstraction(64, 0.2, [3, width // 2, width // 2])
         self.coarse = SetAbstraction(16, 0.4, [width // 2, width, width])
-        self.whole, self.head = (
-            Mlp([width + 3, 2 * width, 2 * width]),
-            normalised_head(2 * width, size),
-        )
+        self.whole = Mlp([width + 3, 2 * width, 2 * width])
+        self.head = normalised_head(2 * width, size)
 
     def forward(self, given: Given) -> Tensor:
         centres, features = self.coarse(*self.fine(given.cloud, GAIN * given.cloud))

@@ -32,9 +32,8 @@ def fit(kind: type[Recipe], options: Options, corpus: Corpus, run: Run) -> tuple
     options, device = replace(options, up=corpus.up), torch_device(run.device)
     sides = split(corpus, options.holdout)
     shapes = sides.train
-    card = Card(
-        kind.name, kind.stage, {"options": asdict(options), "shapes": len(shapes)}, corpus.key
-    )
+    config = {"options": asdict(options), "shapes": len(shapes)}
+    card = Card(kind.name, kind.stage, config, corpus.key)
     with trainer.seeded(run.seed):
         recipe = kind(options, len(shapes))
     if not (run.checkpoint and run.checkpoint.exists()):
@@ -49,10 +48,9 @@ def fit(kind: type[Recipe], options: Options, corpus: Corpus, run: Run) -> tuple
     def losses(step: Step) -> Mapping[str, Tensor]:
         chosen = step.rng.choice(len(shapes), options.batch, replace=options.batch > len(shapes))
         turn = TURNS[step.rng.integers(len(TURNS)) * options.turns]
+        batch = replace(batch_of(chosen, step.rng), progress=step.progress, turn=turn)
         with half_precision(device) if kind.halved else nullcontext():
-            return recipe.losses(
-                replace(batch_of(chosen, step.rng), progress=step.progress, turn=turn)
-            )
+            return recipe.losses(batch)
 
     def validate() -> dict[str, float]:
         rng = np.random.default_rng(run.seed)

@@ -34,12 +34,8 @@ def seen_through(places: Tensor, scans: Tensor, viewpoints: Tensor) -> Tensor:
     def pixels_and_depths(points: Tensor) -> tuple[Tensor, Tensor]:
         rays, distance = points - viewpoints[:, None], viewpoints.norm(dim=1, keepdim=True)
         depths = -(rays * back).sum(-1)
-        x, y = (
-            (((rays * axis).sum(-1) * distance / depths + 1) * _PIXELS / 2)
-            .long()
-            .clamp(0, _PIXELS - 1)
-            for axis in (right, back.cross(right, -1))
-        )
+        across = torch.stack([(rays * axis).sum(-1) for axis in (right, back.cross(right, -1))])
+        x, y = ((across * distance / depths + 1) * _PIXELS / 2).long().clamp(0, _PIXELS - 1)
         return x * _PIXELS + y, depths
 
     nothing = scans.new_full((len(scans), _PIXELS**2), torch.inf)
@@ -49,19 +45,15 @@ def seen_through(places: Tensor, scans: Tensor, viewpoints: Tensor) -> Tensor:
 
 
 class AmortisedLikelihood(VoxelRecipe):
-    name, defaults, tasks = (
-        "aml-completion",
-        Options("completion", code=32, batch=12),
-        ("completion",),
-    )
+    name = "aml-completion"
+    defaults = Options("completion", code=32, batch=12)
+    tasks = ("completion",)
 
     def __init__(self, options: Options, shapes: int) -> None:
         super().__init__(options, shapes)
         self.embed = grid_embedding(2 * options.code, options.width)
-        self.encoder, self.decoder = (
-            encoder_for(options),
-            voxel_decoder(options.code, options.width),
-        )
+        self.encoder = encoder_for(options)
+        self.decoder = voxel_decoder(options.code, options.width)
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         if batch.progress < PRIOR_ENDS:

@@ -28,6 +28,15 @@ from meshwright.neural.shapes.recipe import Recipe
 CLAMP, PRIOR, FITTING_STEPS = 0.1, 1e-3, 60
 
 
+def unsigned_samples(cloud: Tensor) -> tuple[Tensor, Tensor]:
+    """Points on, near and about a cloud in turn, and their clamped distances from its surface."""
+    near, around = cloud + 0.05 * torch.randn_like(cloud), REACH * (2 * torch.rand_like(cloud) - 1)
+    points = torch.stack([cloud, near, around], 2).flatten(1, 2)
+    gaps = gathered(cloud, several_nearest(cloud, cloud, 2)[..., 1]) - cloud
+    squares = (gathered(cloud, nearest(points, cloud)) - points).square().sum(-1)
+    return points, (squares - gaps.square().sum(-1).mean()).clamp(0, CLAMP**2).sqrt()
+
+
 class DeepSdf(Recipe):
     name, defaults = "deepsdf", ImplicitOptions("scan", code=64, batch=32)
     stage, tasks, point_encoders = "surface", ("scan", "autoencoding", *FROM_IMAGES), ()
@@ -36,10 +45,8 @@ class DeepSdf(Recipe):
         super().__init__(options, shapes)
         code, width = options.code, 3 * options.width // 2
         self.codes = nn.Parameter(0.01 * torch.randn(shapes, code))
-        self.first, self.again = (
-            CodeLinear(code, FEATURES, width),
-            CodeLinear(code, FEATURES, width),
-        )
+        self.first = CodeLinear(code, FEATURES, width)
+        self.again = CodeLinear(code, FEATURES, width)
         self.early, self.late = nn.Linear(width, width), Mlp([width, width, 1])
         if options.from_images:
             self.encoder = encoder_for(options)
@@ -60,31 +67,18 @@ class DeepSdf(Recipe):
         """Fit a code to the unsigned distances from the points, which need no normals."""
         if self.options.from_images:
             return self.encoder(given)
-        cloud, tried = given.cloud, self.codes[:512]
-        around = REACH * (2 * torch.rand_like(cloud) - 1)
-        points = torch.stack([cloud, cloud + 0.05 * torch.randn_like(cloud), around], 2).flatten(
-            1, 2
-        )
-        spacing = (
-            (gathered(cloud, several_nearest(cloud, cloud, 2)[..., 1]) - cloud).square().sum(-1)
-        )
-        squares = (gathered(cloud, nearest(points, cloud)) - points).square().sum(-1)
-        sizes = (
-            (squares - spacing.mean()).clamp(0, CLAMP**2).sqrt()
-        )  # Less the gaps between points.
+        (points, sizes), tried = unsigned_samples(given.cloud), self.codes[:512]
 
         def misfit(codes: Tensor, rows: Tensor | slice) -> Tensor:
             found = self.distances(codes, points[:, rows]).abs().clamp(max=CLAMP)
             return (found - sizes[:, rows]).abs().mean(1) + PRIOR * codes.square().mean(1)
 
         code = tried[misfit(tried, slice(96)).argmin(), None].clone().requires_grad_()
-        optimiser = torch.optim.Adam([code])
+        optimiser, rate = torch.optim.Adam([code]), 0.3 * float(tried.detach().std())
         with torch.enable_grad():
             for left in range(FITTING_STEPS, 0, -1):
-                optimiser.param_groups[0]["lr"] = (
-                    0.3 * float(tried.detach().std()) * left / FITTING_STEPS
-                )
-                rows = torch.randint(points.shape[1], (384,)).to(cloud.device)
+                optimiser.param_groups[0]["lr"] = rate * left / FITTING_STEPS
+                rows = torch.randint(points.shape[1], (384,)).to(points.device)
                 (code.grad,) = torch.autograd.grad(misfit(code, rows).sum(), code)
                 optimiser.step()
         return code.detach()

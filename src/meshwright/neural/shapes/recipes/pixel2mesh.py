@@ -28,10 +28,8 @@ class Deformation(nn.Module):
     def __init__(self, levels: int, code: int, before: int, width: int) -> None:
         super().__init__()
         self.graph, self.steer = Graph(levels), nn.Linear(code, width)
-        self.first, self.second = (
-            nn.Linear(before + POOLED + 6, width),
-            GraphConvolution(width, width),
-        )
+        self.first = nn.Linear(before + POOLED + 6, width)
+        self.second = GraphConvolution(width, width)
         self.last = GraphConvolution(width, 3)
 
     def forward(self, code: Tensor, vertices: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,18 +67,16 @@ class Pixel2Mesh(Recipe):
         code = self.posed(torch.cat([codes, 4 * angles.sin(), 4 * angles.cos()], -1)).relu().mean(1)
         size = maps[0].shape[2:]
         scales = (tap(scale) for tap, scale in zip(self.taps, maps, strict=False))
-        return code, torch.stack(
-            [functional.interpolate(m, size, mode="bilinear") for m in scales]
-        ).sum(0)
+        resized = [functional.interpolate(scale, size, mode="bilinear") for scale in scales]
+        return code, torch.stack(resized).sum(0)
 
     def deformed(self, code: Tensor, maps: Tensor, given: Given) -> Iterator[Tensor]:
         """(B, V, 3) vertices after each block: 42, 162 and 642 of them."""
         vertices = 0.35 * self.blocks[0].graph.sphere.expand(len(code), -1, -1)
         hidden = vertices[..., :0]
         for block in self.blocks:
-            seen = pooled(maps, projected(vertices.detach(), vertices.detach(), given.poses)).mean(
-                1
-            )
+            places = projected(vertices, vertices, given.poses).detach()
+            seen = pooled(maps, places).mean(1)
             vertices, hidden = block(code, vertices, torch.cat([hidden, seen], -1))
             yield vertices
             if block is not self.blocks[-1]:
@@ -89,10 +85,8 @@ class Pixel2Mesh(Recipe):
     def coarse_losses(self, stages: list[Tensor], batch: Batch) -> dict[str, Tensor]:
         points, normals = batch.surface(768)
         return {
-            f"{len(vertices[0])} vertices": block.loss(
-                vertices, points[:, :count], normals[:, :count]
-            )
-            for block, vertices, count in zip(self.blocks, stages, (192, 384, 768), strict=True)
+            f"{len(vertices[0])} vertices": block.loss(vertices, points[:, :n], normals[:, :n])
+            for block, vertices, n in zip(self.blocks, stages, (192, 384, 768), strict=True)
         }
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

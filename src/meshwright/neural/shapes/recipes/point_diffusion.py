@@ -28,10 +28,8 @@ def angles_at(times: Tensor) -> Tensor:
 
 
 class PointDiffusion(Recipe):
-    name, defaults = (
-        "point-diffusion",
-        Options("sampling", code=32, points=256, batch=32, rate=4e-3),
-    )
+    name = "point-diffusion"
+    defaults = Options("sampling", code=32, points=256, batch=32, rate=4e-3)
     tasks = (*SAMPLING, *FROM_POINTS)
 
     def __init__(self, options: Options, shapes: int) -> None:
