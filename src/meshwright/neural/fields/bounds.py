@@ -48,7 +48,7 @@ def find_bounds(depths: Sequence[DepthMap], cameras: Sequence[Camera], box: Box 
         reach = np.linalg.norm(points - np.median(points, axis=0), axis=1)
         near = points[reach < 1.5 * np.quantile(reach, 0.85)]
         low, high = np.quantile(near, [0.0002, 0.9998], axis=0)
-        margin = 0.05 * (high - low).max()
+        margin = 0.07 * (high - low).max()
         box = Box(tuple((low - margin).tolist()), tuple((high + margin).tolist()))
     if box is None or np.count_nonzero(box.contains(points)) < 100:
         raise InputError("stereo found too little surface to start a field from; check any --box")

@@ -9,32 +9,36 @@ from scipy import ndimage
 from meshwright.compute import Workers, spans
 from meshwright.compute.kernels import F, kernel
 from meshwright.geometry import Array
-from meshwright.neural.fields.pixels import BACKDROP, EMPTY, SUBJECT, Pixels
+from meshwright.neural.fields.labels import BACKDROP, EMPTY, SUBJECT
+from meshwright.neural.fields.pixels import Pixels
 
-FRAMED, THROUGH, HIDDEN, ON = range(4)
+FRAMED, THROUGH, HIDDEN, ON, OUTSIDE = range(5)
 """The counts of views that a cell has."""
+_MASKED = F(1e9)
+"""How far a pixel outside its mask is free."""
 
 
 def carve(pixels: Pixels, side: int, workers: Workers) -> Array:
     """(side, side, side) rough signed distances in the cube.
 
     A cell is solid if views find a surface in it, or if none sees through it and most have it
-    behind a surface or within their mask.
+    behind a surface or within their mask. Masks overrule the rest.
     """
-    votes = np.zeros((side, side, side, 4), np.uint16)
+    votes = np.zeros((side, side, side, 5), np.uint16)
     for view, camera in enumerate(pixels.cameras):
         kinds, depths = pixels.of_view(view)
         # The nearest depth about a pixel speaks for it, so that edges and thin parts survive.
-        known = np.where(np.isin(kinds, (EMPTY, BACKDROP)), F(1e9), depths)
+        known = np.select([kinds == EMPTY, kinds == BACKDROP], [_MASKED, _MASKED / 2], depths)
         nearest = cv2.erode(
-            np.where((known > 0) | (kinds == SUBJECT), known, F(2e9)), None, iterations=2
+            np.where((known > 0) | (kinds == SUBJECT), known, 2 * _MASKED), None, iterations=2
         )
-        limits = np.dstack([depths, np.where(nearest > 1.5e9, F(-1), nearest)])
+        limits = np.dstack([depths, np.where(nearest > _MASKED, F(-1), nearest)])
         projection = camera.projection(pixels.bounds.centre) / (1, 1, 1, pixels.bounds.radius)
         workers.run("", partial(_vote_layers, projection.astype(F), limits, votes), spans(side, 16))
-    framed, through, hidden, on = np.moveaxis(votes, -1, 0)
+    framed, through, hidden, on, outside = np.moveaxis(votes, -1, 0)
     solid = (through <= on + hidden // 12) & (hidden + on > 0.4 * framed) & (framed >= 2)
     solid |= on > np.maximum(through, 1)
+    solid &= outside <= framed // 20
     distances = ndimage.distance_transform_edt(~solid) - ndimage.distance_transform_edt(solid)
     return ((distances - 0.5 * np.sign(distances)) * 2 / side).astype(F)
 
@@ -61,6 +65,7 @@ def _vote(projection: Array, limits: Array, first: int, last: int, votes: Array)
                 if depth > 0 and 0 <= u < limits.shape[1] and 0 <= v < limits.shape[0]:
                     surface, free = limits[int(v), int(u), 0], limits[int(v), int(u), 1]
                     votes[i, j, k, FRAMED] += 1
+                    votes[i, j, k, OUTSIDE] += free == _MASKED
                     if surface > 0 and F(0) <= depth - surface < cell:
                         votes[i, j, k, ON] += 1
                     elif depth < free:

@@ -21,8 +21,8 @@ from meshwright.neural.checkpoint import (
 )
 from meshwright.neural.devices import torch_device
 from meshwright.neural.fields.bounds import Bounds
+from meshwright.neural.fields.lenses import Lenses
 from meshwright.neural.fields.model import Model
-from meshwright.neural.fields.pixels import Lenses
 from meshwright.neural.fields.rays import Rays
 from meshwright.neural.fields.recipes import Recipe, build
 
@@ -73,14 +73,12 @@ class Field:
 
     def rays(self, camera: Camera) -> tuple[Rays, Tensor]:
         """Those of all pixels, row by row, and their lengths per unit of depth."""
-        lens = camera.intrinsics
-        pixels = np.indices((lens.height, lens.width)).reshape(2, -1)[::-1].T + 0.5
+        lens, lenses = camera.intrinsics, Lenses([camera], self.bounds, self.device)
+        pixels = lenses.grid(0)
         if not lens.is_pinhole:
-            pixels = np.nan_to_num(lens.pinhole().to_pixels(lens.to_rays(pixels)))
-        where = torch.tensor(pixels.copy(), dtype=torch.float32, device=self.device)
-        return Lenses([camera], self.bounds, self.device).rays(
-            where.new_zeros(len(where)).long(), where
-        )
+            straight = lens.pinhole().to_pixels(lens.to_rays(pixels.cpu().numpy()))
+            pixels = torch.from_numpy(np.nan_to_num(straight)).to(pixels)
+        return lenses.rays(pixels.new_zeros(len(pixels)).long(), pixels)
 
     def _shade(self, rays: Rays) -> Tensor:
         """(R, 7): colour, distance and normal."""

@@ -17,9 +17,10 @@ from meshwright.neural.fields.bounds import find_bounds
 from meshwright.neural.fields.carving import carve
 from meshwright.neural.fields.encodings import HashGrid
 from meshwright.neural.fields.field import Field, describe
+from meshwright.neural.fields.labels import EMPTY
 from meshwright.neural.fields.losses import Evidence, colour_errors
 from meshwright.neural.fields.model import Model
-from meshwright.neural.fields.pixels import EMPTY, Pixels, working_cameras
+from meshwright.neural.fields.pixels import Pixels, working_cameras
 from meshwright.neural.fields.recipes import Recipe, build, losses_of, recipe_of
 from meshwright.neural.trainer import Run, Step, seeded, train
 

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from meshwright.neural.fields.labels import BACKDROP, EMPTY, SUBJECT, UNMASKED
 from meshwright.neural.fields.model import Model, Traced
-from meshwright.neural.fields.pixels import BACKDROP, EMPTY, SUBJECT, UNMASKED, Batch, Pixels
+from meshwright.neural.fields.pixels import Batch, Pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,9 @@ Loss = Callable[[Evidence], Tensor]
 def colour_errors(model: Model, batch: Batch, traced: Traced) -> Tensor:
     """(R, 3), allowing for each photo's exposure; 0 where a mask says that there is nothing."""
     gains = (model.exposures - model.exposures.mean(0)).exp().index_select(0, batch.views)
-    return (traced.colours * gains - batch.colours) * (batch.kinds != EMPTY)[:, None]
+    errors = traced.colours * gains - batch.colours
+    errors = torch.where(batch.colours < 1, errors, errors.clamp_max(0))  # White may be brighter.
+    return errors * (batch.kinds != EMPTY)[:, None]
 
 
 def squared_colour(step: Evidence) -> Tensor:
@@ -71,7 +74,7 @@ def absolute_colour(step: Evidence) -> Tensor:
 def mask(step: Evidence) -> Tensor:
     """Rays stop within a mask and not outside it. Less surely, they reach a backdrop."""
     kinds = step.batch.kinds
-    trust = (kinds != UNMASKED) * torch.where(kinds == BACKDROP, 0.3, 1)
+    trust = (kinds != UNMASKED) * torch.where(kinds == BACKDROP, 0.15, 1)
     return step.mean((step.traced.opacities - (kinds == SUBJECT).float()).square() * trust)
 
 
@@ -83,10 +86,12 @@ def eikonal(step: Evidence) -> Tensor:
 
 
 def smoothness(step: Evidence) -> Tensor:
-    """UNISURF's: near points have like normals."""
+    """UNISURF's: near points have like normals. Where stereo is blind, so do points further off."""
     assert step.traced.gradients is not None
-    here, there = map(functional.normalize, (step.traced.gradients[::4], step.nearby[0]))
-    return 4 * step.mean(((here - there).square().sum(1) + 1e-3).sqrt())
+    here, *there = map(functional.normalize, (step.traced.gradients[::4], *step.nearby))
+    close, far = (((here - each).square().sum(1) + 1e-3).sqrt() for each in there)
+    blind = step.batch.distances[step.traced.hits[::4]] == 0
+    return 4 * step.mean(close + 5 * blind * (close + far))
 
 
 def sparse_points(step: Evidence) -> Tensor:

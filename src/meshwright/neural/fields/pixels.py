@@ -1,18 +1,19 @@
 """The pixels that a field is fitted to, with what stereo and masks say of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
 from meshwright.compute import Workers, select
 from meshwright.geometry import Array, Camera, DepthMap, Photo
-from meshwright.geometry.view import undistort, working_camera
+from meshwright.geometry.view import working_camera
 from meshwright.neural.fields.bounds import Bounds
+from meshwright.neural.fields.labels import UNUSABLE, label_pixels
+from meshwright.neural.fields.lenses import Lenses
 from meshwright.neural.fields.rays import Rays
 
 MAX_PIXELS = 60_000_000
@@ -22,8 +23,6 @@ HELD_OUT = 251
 """Every such pixel is kept for validation."""
 CALM = 0.2
 """How often a pixel is drawn where the surface is flat or absent, against a busy one."""
-UNUSABLE, EMPTY, SUBJECT, UNMASKED, BACKDROP = range(5)
-"""What a pixel is, by its lens, its mask and, without a mask, by stereo."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,28 +40,6 @@ class Batch:
     confidence: Tensor
 
 
-class Lenses:
-    """Pinhole cameras in the cube's coordinates."""
-
-    def __init__(self, cameras: Sequence[Camera], bounds: Bounds, device: torch.device) -> None:
-        tensor = partial(torch.tensor, dtype=torch.float32, device=device)
-        lenses = [camera.intrinsics for camera in cameras]
-        self.centres = tensor(bounds.to_cube(np.array([camera.centre for camera in cameras])))
-        self.rotations = tensor(np.array([camera.rotation for camera in cameras]))
-        self.focals = tensor([(lens.fx, lens.fy) for lens in lenses])
-        self.principals = tensor([(lens.cx, lens.cy) for lens in lenses])
-        self.sizes = tensor([(lens.width, lens.height) for lens in lenses]).long()
-
-    def rays(self, views: Tensor, pixels: Tensor) -> tuple[Rays, Tensor]:
-        """The rays through (R, 2) pixels, and their (R,) lengths per unit of depth."""
-        x, y = ((pixels - self.principals[views]) / self.focals[views]).T[..., None]
-        right, down, forward = self.rotations.index_select(0, views).unbind(1)
-        directions = x * right + y * down + forward
-        lengths = directions.norm(dim=1)
-        spreads = 1 / (self.focals[views, 0] * lengths)
-        return Rays(self.centres[views], directions / lengths[:, None], spreads), lengths
-
-
 class Pixels:
     """All photos in flat arrays, one after another and row by row."""
 
@@ -77,7 +54,7 @@ class Pixels:
     ) -> None:
         """`cameras` describe the photos as they were taken."""
         singles = [select(depths, [index]) for index in range(len(depths))]
-        read = partial(_read, _pixels_each(len(photos)), bounds)
+        read = partial(label_pixels, _pixels_each(len(photos)), bounds)
         rows = list(workers.map("Loading pixels", read, photos, cameras, singles))
         self.cameras, self.bounds = [row[0] for row in rows], bounds
         self.lenses = Lenses(self.cameras, bounds, device)
@@ -127,60 +104,3 @@ def working_cameras(cameras: Sequence[Camera]) -> list[Camera]:
 
 def _pixels_each(photos: int) -> int:
     return min(MAX_PIXELS // photos, MAX_PIXELS_EACH)
-
-
-def _read(
-    max_pixels: int, bounds: Bounds, photo: Photo, camera: Camera, single: Sequence[DepthMap]
-) -> tuple[Camera, Array, Array]:
-    view = undistort(photo, camera, max_pixels)
-    kinds = np.full(view.image.shape[:2], SUBJECT if photo.read_mask else UNMASKED, np.uint8)
-    if view.mask is not None:
-        kinds[~view.mask] = EMPTY
-    if not camera.intrinsics.is_pinhole:
-        kinds *= undistort(replace(photo, read_mask=None), camera, max_pixels).mask
-    depth, confidence = _resampled(single[0], view.camera)
-    kinds[(kinds == UNMASKED) & _backdrop(depth)] = BACKDROP
-    busy = _bends(single[0], depth.shape) | ((depth == 0) & np.isin(kinds, (SUBJECT, UNMASKED)))
-    stored = np.dstack([view.image, kinds, (255 * confidence).astype(np.uint8), busy])
-    return view.camera, stored.reshape(-1, 6), (depth / np.float32(bounds.radius)).ravel()
-
-
-def _bends(found: DepthMap, shape: tuple[int, ...]) -> Array:
-    """Where normals vary by over about 10 degrees nearby, or the surface ends."""
-    reach = max(found.depth.shape) // 40 | 3
-    normals = cv2.blur(found.normals * (found.depth > 0)[..., None], (3, 3))
-    lengths = np.linalg.norm(cv2.blur(normals, (reach, reach)), axis=2)
-    return np.asarray(
-        cv2.resize(((lengths > 0.01) & (lengths < 0.985)).view(np.uint8), shape[::-1]) > 0
-    )
-
-
-def _backdrop(depth: Array) -> Array:
-    """The wide regions without depth that reach the frame: sky, or a plain wall or cloth."""
-    reach = max(depth.shape) // 100 | 1
-    wide = cv2.erode((depth == 0).view(np.uint8), np.ones((reach, reach), np.uint8))
-    _, regions, stats, _ = cv2.connectedComponentsWithStats(wide, connectivity=4)
-    rim = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    large = np.isin(np.arange(len(stats)), rim[rim > 0]) & (stats[:, 4] > 0.01 * depth.size)
-    return np.asarray(large[regions])
-
-
-def _resampled(found: DepthMap, camera: Camera) -> tuple[Array, Array]:
-    """The depth and confidence at each of a camera's pixels, on the plane of the nearest cell."""
-    lens, grid = camera.intrinsics, found.camera.intrinsics
-    x, y = (
-        (np.arange(lens.width) + 0.5 - lens.cx) / lens.fx,
-        (np.arange(lens.height) + 0.5 - lens.cy) / lens.fy,
-    )
-    columns = np.clip(x * grid.fx + grid.cx, 0, grid.width - 1).astype(int)
-    rows = np.clip(y * grid.fy + grid.cy, 0, grid.height - 1).astype(int)
-    depth, normals, confidence = (
-        a[rows][:, columns] for a in (found.depth, found.normals, found.confidence)
-    )
-
-    def facing(x: Array, y: Array) -> Array:
-        along = normals[..., 0] * x.astype("f4") + normals[..., 1] * y.astype("f4")[:, None]
-        return np.minimum(along + normals[..., 2], -0.05)
-
-    nearest = facing((columns + 0.5 - grid.cx) / grid.fx, (rows + 0.5 - grid.cy) / grid.fy)
-    return depth * nearest / facing(x, y), confidence

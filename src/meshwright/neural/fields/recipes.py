@@ -74,7 +74,7 @@ def losses_of(recipe: Recipe) -> dict[str, tuple[float, losses.Loss]]:
         terms = {"colour": (1.0, losses.squared_colour), "mask": (0.1, losses.mask)}
         guide = (0.01, losses.stereo_depths)
     else:
-        terms = {"colour": (1.0, losses.absolute_colour), "mask": (0.1, losses.mask)}
+        terms = {"colour": (1.0, losses.absolute_colour), "mask": (0.3, losses.mask)}
         terms["smoothness"] = (0.005, losses.smoothness)
         guide = (0.2, losses.stereo_points)
     if recipe.renderer in ("neus", "laplace"):
