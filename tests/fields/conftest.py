@@ -30,7 +30,7 @@ def fit(evidence):
 
     @cache
     def fit(method, steps=None, box=None, **options):
-        steps = steps or (160 if RECIPES[method].renderer == "density" else 60)
+        steps = steps or (150 if RECIPES[method].renderer == "density" else 70)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(fitting, "SAMPLES", 2048)
             return fit_field(*evidence, method, Run(steps=steps, workers=Workers(1)), options, box)

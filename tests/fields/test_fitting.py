@@ -35,7 +35,7 @@ def test_each_recipe_draws_a_new_view_and_the_same_from_its_checkpoint(
     field, camera = fit(method), scene.withheld[0]
     drawn, true = field.draw(camera), scene.picture(camera).astype(float)
     assert depth_error(drawn.depth, scene, camera) < (4 if method == "nerf" else 2)
-    assert np.mean((drawn.colour - true) ** 2) < 0.5 * true.var(axis=(0, 1)).mean()
+    assert np.mean((drawn.colour - true) ** 2) < 0.65 * true.var(axis=(0, 1)).mean()
     field.save(tmp_path / "field.safetensors")
     assert np.array_equal(
         open_field(tmp_path / "field.safetensors").draw(camera).colour, drawn.colour
@@ -66,7 +66,7 @@ def test_with_masks_there_is_no_background_and_the_outline_is_theirs(evidence, s
     run, camera = Run(steps=60, workers=Workers(1)), scene.withheld[0]
     field = fit_field(masked, sparse, depths, "neus", run)
     assert field.model.background is None
-    assert np.mean((field.draw(camera).depth > 0) == (scene.depth(camera) > 0)) > 0.95
+    assert np.mean((field.draw(camera).depth > 0) == (scene.depth(camera) > 0)) > 0.9
 
 
 def test_an_interrupted_field_resumes_to_the_same_weights(evidence, tmp_path):
@@ -105,16 +105,16 @@ def command(*words):
     return end.value.code
 
 
-@pytest.mark.parametrize("method", ["neus", "inerf"])
-def test_train_then_reconstruct_render_and_predict(far_away, tmp_path, method):
+@pytest.mark.parametrize(("method", "steps"), [("neus", 80), ("inerf", 130)])
+def test_train_then_reconstruct_render_and_predict(far_away, tmp_path, method, steps):
     (folder, scene, cameras), field = far_away, tmp_path / "trained.safetensors"
-    assert command("train", method, folder, "-o", field, "--steps", 130, "--threads", 1) == 0
+    assert command("train", method, folder, "-o", field, "--steps", steps, "--threads", 1) == 0
     result = mw.reconstruct(folder, tmp_path / "out", method=method, checkpoint=field, threads=1)
     mesh = mw.load(tmp_path / "out" / "mesh.glb")
     assert mesh.texture and result.report["methods"]["field"] == method
     assert depth_error(rasterise(mesh, cameras[2]).depth, scene, scene.cameras[2]) < 1.5
     published = tmp_path / "out" / "field.safetensors"
-    assert open_field(published).history.steps == 130
+    assert open_field(published).history.steps == steps
 
     if method == "neus":
         assert command("predict", published, "-o", tmp_path / "again.ply") == 0

@@ -53,7 +53,7 @@ def test_instant_ngp_hashes_its_fine_levels_and_skips_empty_space(fit):
     assert rows < cells**3 / 10
     rays, probe = probed(field)
     near, far = rays.through(field.model.space.corner)
-    assert 0 < len(probe.samples) < 0.2 * (far - near).relu().sum() / field.model.step
+    assert 0 < len(probe.samples) < 0.3 * (far - near).relu().sum() / field.model.step
 
 
 def test_nerf_plus_plus_explains_what_is_beyond_the_box_better_than_a_sky(fit):

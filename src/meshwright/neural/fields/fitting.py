@@ -28,7 +28,7 @@ MINUTES = 5
 SAMPLES = 16384
 """Trained on in a step."""
 GUESS_STEPS = {"hash": 60, "small": 300, "paper": 600}
-"""Spent on the guessed solid by each network, unless a fifth of the budget goes first."""
+"""Spent on the guessed solid by each network, unless two fifths of the budget go first."""
 STEPS_BETWEEN_UPDATES = 24
 """Of the occupancy grid."""
 
@@ -94,7 +94,7 @@ class Lesson:
     def __call__(self, step: Step) -> dict[str, Tensor]:
         model = self.model
         model.anneal(step.progress)
-        if step.index < self.guess_steps and step.progress < 0.2:
+        if step.index < self.guess_steps and step.progress < 0.4:
             return {"guess": self._guess_loss()}
         if step.index % STEPS_BETWEEN_UPDATES == 0:
             model.space.update(model.value)

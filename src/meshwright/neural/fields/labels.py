@@ -26,7 +26,8 @@ def label_pixels(
     if view.mask is not None:
         kinds[~view.mask] = EMPTY
     if not camera.intrinsics.is_pinhole:
-        kinds *= undistort(replace(photo, read_mask=None), camera, max_pixels).mask
+        within_lens = undistort(replace(photo, read_mask=None), camera, max_pixels).mask
+        kinds[~np.asarray(within_lens)] = UNUSABLE
     depth, confidence = _resampled(single[0], view.camera)
     # Stereo matches the outlines of highlights, which move. And a mask is surer than its guesses.
     doubtful = _burnt_out(view.image) | ((kinds == SUBJECT) & (confidence < 2 * GUESSED))

@@ -123,7 +123,7 @@ def stereo_depths(step: Evidence) -> Tensor:
     inside = batch.distances < batch.rays.through(step.model.space.corner)[1]
     astray = samples.total(traced.weights * gaps / (1 + gaps)) + (1 - traced.opacities) * inside
     # Photos are the better witness in the end, as stereo errs on gloss and at edges.
-    return step.mean(astray * batch.confidence) * max(1 - 2 * float(step.model.progress), 0.1)
+    return step.mean(astray * batch.confidence) * 0.015 ** min(float(step.model.progress) / 0.8, 1)
 
 
 def _misfit(errors: Tensor) -> Tensor:

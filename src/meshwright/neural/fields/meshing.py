@@ -71,9 +71,14 @@ def zero_level(
 
 @torch.no_grad()
 def _hits(field: Field, camera: Camera) -> Array:
-    rays, _ = field.rays(working_camera(camera, 200_000 // len(field.cameras) + 500))
+    rays, _ = field.rays(working_camera(camera, _rays_each(field)))
     hits, distances = field.model.surface(field.model.probe(rays))
     return rays[hits].at(distances).cpu().numpy()
+
+
+def _rays_each(field: Field) -> int:
+    """Enough for a few on each cell of the occupancy grid that the surface crosses."""
+    return 12 * field.model.space.side**2 // len(field.cameras) + 500
 
 
 def _about(field: Field, points: Array) -> Tensor:

@@ -70,8 +70,8 @@ class Pixels:
 
     def draw(self, count: int, rng: np.random.Generator) -> Batch:
         """At most `count` random pixels, mostly busy ones, and none that is held out."""
-        rows = np.sort(rng.integers(len(self.depths), size=count))
-        rows = torch.from_numpy(rows[rows % HELD_OUT > 0]).to(self.depths.device)
+        drawn = np.sort(rng.integers(len(self.depths), size=count))
+        rows = torch.from_numpy(drawn[drawn % HELD_OUT > 0]).to(self.depths.device)
         lucky = torch.rand(len(rows), device=rows.device) < CALM
         return self.batch(rows[lucky | (self.bytes[:, 5][rows] > 0)])
 
@@ -94,8 +94,9 @@ class Pixels:
     def of_view(self, view: int) -> tuple[Array, Array]:
         """A photo's (H, W) kinds, and its depths in the cube's units."""
         rows, lens = slice(self.starts[view], self.ends[view]), self.cameras[view].intrinsics
-        kinds, depths = self.bytes[rows, 3], self.depths[rows]
-        return tuple(a.cpu().numpy().reshape(lens.height, lens.width) for a in (kinds, depths))
+        stored = self.bytes[rows, 3], self.depths[rows]
+        kinds, depths = (each.cpu().numpy().reshape(lens.height, lens.width) for each in stored)
+        return kinds, depths
 
 
 def working_cameras(cameras: Sequence[Camera]) -> list[Camera]:

@@ -72,7 +72,7 @@ def losses_of(recipe: Recipe) -> dict[str, tuple[float, losses.Loss]]:
     """Each loss with its weight."""
     if recipe.renderer == "density":
         terms = {"colour": (1.0, losses.squared_colour), "mask": (0.1, losses.mask)}
-        guide = (0.01, losses.stereo_depths)
+        guide = (0.2, losses.stereo_depths)
     else:
         terms = {"colour": (1.0, losses.absolute_colour), "mask": (0.3, losses.mask)}
         terms["smoothness"] = (0.005, losses.smoothness)
@@ -110,8 +110,8 @@ def build(recipe: Recipe, bounds: Bounds, views: int) -> Model:
         distant = Geometry(_encoding(recipe, min(finest, 255), 4), _HIDDEN[recipe.network], False)
         background = {"sky": Sky, "shell": Shell}[recipe.background](distant, Colour([32]))
     step = max(space.cell / 4, 2 / finest) if recipe.sampler == "marched" else space.cell / 2
-    options = {"step": step, "cones": recipe.cones, "contracted": contracted, "views": views}
-    return Model(geometry, colour, renderer, sampler, space, background, **options)
+    parts = geometry, colour, renderer, sampler, space, background
+    return Model(*parts, step=step, cones=recipe.cones, contracted=contracted, views=views)
 
 
 _HIDDEN = {"hash": [32], "small": [128] * 4, "paper": [256] * 8}

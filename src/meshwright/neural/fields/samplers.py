@@ -54,7 +54,8 @@ def probe_rays(
     """March in waves, each as long as all before it, and drop the rays that have gone dark."""
     near, far = rays.through(space.corner)
     near += step * (torch.rand_like(near) if renderer.training else 0.5)
-    light, parts, values, limit = torch.ones_like(near), [], [], 8
+    parts: list[Samples] = []
+    light, values, limit = torch.ones_like(near), [], 8
     while len(rows := ((near < far) & (light > DARK)).nonzero()[:, 0]) or not parts:
         wave, near[rows] = space.march(rays, rows, near, far, step, limit)
         parts.append(wave)

@@ -51,10 +51,10 @@ class Space(nn.Module):
         points = self.centres(
             cells if self.signed else cells + torch.rand_like(cells.float()) - 0.5
         )
-        values, cells = torch.cat([field(part) for part in points.split(16384)]), cells.unbind(1)
+        values, index = torch.cat([field(part) for part in points.split(16384)]), cells.unbind(1)
         if not self.signed:  # One point may miss a thin part, so the densest fades slowly.
-            values = torch.maximum(values.clamp_max(8).exp(), 0.7 * self.values[cells])
-        self.values[cells] = values
+            values = torch.maximum(values.clamp_max(8).exp(), 0.7 * self.values[index])
+        self.values[index] = values
         self._open()
 
     def march(
