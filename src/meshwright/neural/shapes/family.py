@@ -70,7 +70,7 @@ def predict(
         groups = [paths] if task == "multi-view" else [[path] for path in paths]
         names = [group[0].stem for group in groups]
         meshes = _reconstructed(predictor, groups, request.angles)
-    files = _files(out, names, paths)
+    files = output_files(out, names, paths)
     for mesh, file in zip(meshes, files, strict=True):
         mesh.save(file)
     return files
@@ -126,7 +126,7 @@ def _numbers(count: int) -> list[str]:
     return [f"{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
-def _files(out: Path, names: Sequence[str], paths: Sequence[Path]) -> list[Path]:
+def output_files(out: Path, names: Sequence[str], paths: Sequence[Path]) -> list[Path]:
     if len(set(names)) < len(names):
         names = _numbers(len(names))
     if out.is_dir() or not (out.suffix or out.exists()):
