@@ -79,7 +79,9 @@ def corrected_poses(
 def field_depths(
     fitted: Fitted, cameras: Sequence[Camera], *, workers: Workers
 ) -> Sequence[DepthMap]:
-    return _each(workers, "Drawing depth maps", partial(_depth, fitted), depth_cameras(cameras))
+    return _each(
+        workers, "Drawing depth maps", partial(_depth, fitted), depth_cameras(fitted.field, cameras)
+    )
 
 
 def field_surface(

@@ -9,14 +9,24 @@ from meshwright.compute import spans
 from meshwright.geometry import Camera, DepthMap
 from meshwright.geometry.sensor import measured_map
 from meshwright.geometry.view import working_camera
+from meshwright.neural.fields.encodings import HashGrid
 from meshwright.neural.fields.field import Field
 
 PIXELS = 5_000_000
 """In all maps together."""
 
 
-def depth_cameras(cameras: Sequence[Camera]) -> list[Camera]:
-    return [working_camera(camera, min(PIXELS // len(cameras), 500_000)) for camera in cameras]
+def depth_cameras(field: Field, cameras: Sequence[Camera]) -> list[Camera]:
+    """Sinusoids take ten times as long to ask as a hash grid, and hold less detail."""
+    share = 1 if isinstance(field.model.geometry.encoding, HashGrid) else 0.2
+    return [
+        working_camera(c, int(share * min(PIXELS / len(cameras), 500_000, _area(c))))
+        for c in cameras
+    ]
+
+
+def _area(camera: Camera) -> int:
+    return camera.intrinsics.width * camera.intrinsics.height
 
 
 @torch.no_grad()

@@ -30,7 +30,7 @@ POCKET = 0.002
 def mesh_of(field: Field, workers: Workers) -> Mesh:
     if field.model.renderer.signed:
         return zero_level(field, workers=workers)
-    cameras = depth_cameras(field.cameras)
+    cameras = depth_cameras(field, field.cameras)
     with on_threads(1):
         depths = list(workers.map("Drawing depth maps", partial(depth_map, field), cameras))
     return extract_surface(fuse_tsdf(depths, workers=workers), workers=workers)
