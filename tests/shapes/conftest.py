@@ -21,7 +21,12 @@ SIDES = {
     "tall": (0.3, 1, 0.3),
     "tall_wide": (0.42, 1, 0.42),
 }
-SLOW = ("occnet", "deepsdf", "foldingnet", "pointflow", "point-diffusion")
+STEPS = {
+    **dict.fromkeys(("pixel2mesh", "pixel2mesh++"), 25),
+    **dict.fromkeys(("pointnet", "pointnet++", "psg", "latent-points"), 55),
+    **dict.fromkeys(("occnet", "im-net", "deepsdf", "foldingnet", "tl-embedding"), 80),
+    **dict.fromkeys(("pointflow", "point-diffusion", "aml-completion"), 100),
+}
 SMALL = {"width": 32, "batch": 4, "points": 128, "rate": 5e-3}
 
 
@@ -56,7 +61,7 @@ def trained(corpus, tmp_path_factory):
     @cache
     def train(name, steps=None, **changes):
         kind, path = recipe_named(name), tmp_path_factory.mktemp("trained") / "model.safetensors"
-        steps = steps or (80 if name in SLOW and not changes else 35)
+        steps = steps or (40 if changes else STEPS.get(name, 40))
         run = Run(steps=steps, device="cpu", checkpoint=path, workers=Workers(1))
         recipe = fit(kind, kind.choose({**SMALL, **changes}), corpus, run)[0]
         recipe.path = path

@@ -96,7 +96,7 @@ def test_interpolation_goes_from_one_input_to_the_other(run, trained, boxes, tmp
         run("predict", trained("atlasnet").path, *ends, "-o", tmp_path / "m.ply", *between)[0] == 0
     )
     heights = [sides(tmp_path / f"m-{i}.ply")[1] for i in (1, 2, 3)]
-    assert heights[0] + 0.1 < heights[1] < heights[2] - 0.1
+    assert heights[0] < heights[1] < heights[2] > heights[0] + 0.3
 
 
 def test_bad_requests_get_exit_2_and_say_what_is_expected(run, trained, boxes, pictures, tmp_path):
