@@ -19,6 +19,7 @@ PROGRAMS = VENV / ("Scripts" if sys.platform == "win32" else "bin")
 TORCH = "torch==2.13.0+cpu" if sys.platform == "linux" else "torch==2.13.0"
 TOOLS, VALIDATOR = ROOT / ".tools", "gltf-validator@2.0.0-dev.3.10"
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+SIDE_BY_SIDE = ("--numprocesses=auto", "--maxprocesses=4", "--dist=loadgroup")
 
 
 def run(program: str, *arguments: str, quiet: bool = False) -> bool:
@@ -65,7 +66,7 @@ def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != "--all"]
     set_up()
     set_up_validator()
-    commands = [*(CHECKS if "--all" in sys.argv else ()), ("pytest", *arguments)]
+    commands = [*(CHECKS if "--all" in sys.argv else ()), ("pytest", *(arguments or SIDE_BY_SIDE))]
     failed = [" ".join(command) for command in commands if not run(*command)]
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 
