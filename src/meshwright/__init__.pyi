@@ -25,6 +25,7 @@ from .geometry.volume import Volume as Volume
 from .georef.ground import find_ground as find_ground
 from .georef.maps import make_maps as make_maps
 from .georef.place import georeference as georeference
+from .pipeline.comparison import compare as compare
 from .pipeline.convert import convert as convert
 from .pipeline.convert import simplify as simplify
 from .pipeline.evaluate import evaluate as evaluate

@@ -13,8 +13,7 @@ from typing import Any
 from meshwright.compute import Progress, fingerprint
 from meshwright.errors import InputError
 from meshwright.formats.atomic import atomic_path
-from meshwright.pipeline.learning import Options
-from meshwright.pipeline.learning import _run as checked_run
+from meshwright.pipeline.learning import Options, checked_run
 from meshwright.pipeline.settings import Device
 
 HOLDOUT = 0.15

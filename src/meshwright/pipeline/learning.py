@@ -58,7 +58,7 @@ def train(
     if not Path(data).exists():
         raise InputError(f"{data}: no such file or folder")
     budget = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
-    run = _run(threads, progress, Path(out), **budget)
+    run = checked_run(threads, progress, Path(out), **budget)
     return family.train(method, Path(data), run, options or {})
 
 
@@ -80,7 +80,7 @@ def predict(
     paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | PathLike) else inputs)]
     if missing := [path for path in paths if not path.exists()]:
         raise InputError(f"{missing[0]}: no such file or folder")
-    run = _run(threads, progress, None, seed=seed, device=device)
+    run = checked_run(threads, progress, None, seed=seed, device=device)
     stored = read_checkpoint(Path(checkpoint))
     with on_threads(run.workers.threads):
         return _family(stored.card.method).predict(stored, paths, Path(out), run, options or {})
@@ -93,7 +93,7 @@ def _family(name: str) -> Family:
     return cast(Family, import_module(trainable[name]))
 
 
-def _run(
+def checked_run(
     threads: int | None, progress: Progress | None, checkpoint: Path | None, **budget: Any
 ) -> "Run":
     from meshwright.neural.devices import torch_device
