@@ -107,7 +107,7 @@ def build(recipe: Recipe, bounds: Bounds, views: int) -> Model:
     }[recipe.sampler]
     background: nn.Module | None = Contracted(geometry, colour) if contracted else None
     if recipe.background in ("sky", "shell"):
-        distant = Geometry(_encoding(recipe, min(finest, 255), 4), _HIDDEN[recipe.network], False)
+        distant = Geometry(_encoding(recipe, min(finest, 255), 4), _HIDDEN["hash"], False)
         background = {"sky": Sky, "shell": Shell}[recipe.background](distant, Colour([32]))
     step = max(space.cell / 4, 2 / finest) if recipe.sampler == "marched" else space.cell / 2
     parts = geometry, colour, renderer, sampler, space, background
