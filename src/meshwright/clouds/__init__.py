@@ -1,5 +1,5 @@
 """From raw scans to clean points with outward normals."""
 
-from meshwright.clouds.prepare import Prepared, prepare_cloud
+from meshwright.clouds.prepare import Prepared, prepare_cloud, prepared
 
-__all__ = ["Prepared", "prepare_cloud"]
+__all__ = ["Prepared", "prepare_cloud", "prepared"]

@@ -81,6 +81,13 @@ def prepare_cloud(
     return Prepared(cloud, outliers, total - outliers - len(cloud.points), oriented_by)
 
 
+def prepared(cloud: PointCloud, workers: Workers | None = None) -> PointCloud:
+    """The cloud as `prepare_cloud` leaves it, unless it has been through that already."""
+    if cloud.normals is not None and {"spacing", "noise"} <= cloud.attributes.keys():
+        return cloud
+    return prepare_cloud(cloud, workers=workers).cloud
+
+
 def require_surface(points: Array) -> None:
     """Refuse points that can span no surface."""
     if len(points) < FEWEST:
