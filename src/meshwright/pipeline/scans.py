@@ -33,9 +33,9 @@ def recognises(inputs: Sequence[Any]) -> bool:
 
 
 def open_input(job: Job) -> ScanSet:
-    if job.settings.device == "cuda":
-        raise InputError("--device cuda does not apply to scans")
-    surface_options(job, job.method("surface"))
+    options = surface_options(job, job.method("surface"))
+    if job.settings.device == "cuda" and "device" not in options:
+        raise InputError("--device cuda does not apply to scans, except with a neural --method")
     with job.stages.step("scans") as workers:
         scans = open_scans(job.inputs, workers)
     if job.settings.crs:  # Fail now, and not after the registration.
@@ -54,12 +54,13 @@ def run(scans: ScanSet, job: Job) -> Outcome:
         airborne = is_airborne(cloud, workers)
     options = {"quality": settings.quality, "voxel": settings.voxel, "from_above": airborne}
     prepared = stages.run("cloud", prepare_cloud, cloud, **options)
+    scan = cloud if job.chosen and not settings.voxel else None
     cloud, mesh, notes = prepared.cloud, None, facts.pop("notes")
     if airborne and not settings.watertight and not job.chosen:
         job = replace(job, chosen=choose("delaunay"))
         notes.append("The points cover land from above, so the mesh is a TIN; see --method.")
     if settings.until != "cloud":
-        mesh = surface_of(cloud, job)
+        mesh = surface_of(cloud, job, scan=scan)
         mesh = stages.run("uncertainty", estimate_uncertainty, mesh, cloud)
 
     if systems:
