@@ -6,7 +6,10 @@ from meshwright.pipeline.methods import METHODS, choose, default_of
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
 def test_every_name_leads_to_a_function(method):
-    assert choose(method.name)[method.stage].load().__name__ == method.path.split(":")[1]
+    if method.extra == "neural":
+        pytest.importorskip("torch")
+    assert choose(method.name)[method.stage] is method
+    assert callable(method.load())
 
 
 def test_only_the_stages_named_are_chosen_and_the_others_have_a_default():
