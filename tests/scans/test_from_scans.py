@@ -43,7 +43,7 @@ def test_threads_change_nothing_and_a_rerun_resumes(made, tmp_path):
     for name in ("mesh.ply", "cloud.ply"):
         assert (tmp_path / "1" / name).read_bytes() == (tmp_path / "3" / name).read_bytes()
     stages = mw.reconstruct(cloud, tmp_path / "1").report["stages"]
-    assert {row["name"] for row in stages if row["resumed"]} == {"cloud", "surface"}
+    assert {row["name"] for row in stages if row["resumed"]} == {"cloud", "surface", "uncertainty"}
 
 
 def test_map_coordinates_give_the_same_surface(made, tmp_path):
