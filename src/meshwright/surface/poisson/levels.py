@@ -8,6 +8,7 @@ from meshwright.compute.kernels import kernel
 from meshwright.errors import InputError
 from meshwright.geometry import Array
 from meshwright.geometry.grid import SIDE, block_key, blocks_of, keys_of, parents_of
+from meshwright.geometry.keys import distinct
 from meshwright.geometry.thinning import voxel_labels
 from meshwright.surface.poisson.blocks import AREA, Lists
 
@@ -60,7 +61,7 @@ def _merged(samples: Array) -> Array:
 def _level(level: int, samples: Array, own: int, needed: Array) -> Level:
     keys, rows = np.empty(8 * len(samples), np.int64), np.empty(8 * len(samples), np.int32)
     count = _touch(samples, level, keys, rows)
-    near = np.union1d(_distinct(keys[:count]), needed)
+    near = np.union1d(distinct(keys[:count]), needed)
     if len(near) > MAX_BLOCKS:
         raise InputError(
             f"the surface needs {len(near) * SIDE**3:,} cells, past the limit of "
@@ -69,12 +70,6 @@ def _level(level: int, samples: Array, own: int, needed: Array) -> Level:
     starts, filed = np.zeros(len(near) + 2, np.int64), np.empty(count, np.int32)
     _file(np.searchsorted(near, keys[:count]), rows, starts, filed)
     return Level(near, Lists(blocks_of(near), starts, filed, samples), own)
-
-
-def _distinct(keys: Array) -> Array:
-    """By sorting, which is faster here than the hashing of `np.unique`."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0] if len(keys) else keys
 
 
 @kernel
