@@ -69,6 +69,13 @@ def test_with_masks_there_is_no_background_and_the_outline_is_theirs(evidence, s
     assert np.mean((field.draw(camera).depth > 0) == (scene.depth(camera) > 0)) > 0.9
 
 
+def test_a_photo_that_is_masked_whole_carves_nothing(evidence, scene):
+    (first, *photos), sparse, depths = evidence
+    blurred, camera = first.with_mask([np.zeros((1, 1), bool)]), scene.withheld[0]
+    field = fit_field([blurred, *photos], sparse, depths, "neus", Run(steps=70, workers=Workers(1)))
+    assert depth_error(field.draw(camera).depth, scene, camera) < 2
+
+
 def test_an_interrupted_field_resumes_to_the_same_weights(evidence, tmp_path):
     def interrupt(label, done, total):
         if label.startswith("Training") and done > 60:

@@ -24,7 +24,8 @@ def label_pixels(
     view = undistort(photo, camera, max_pixels)
     kinds = np.full(view.image.shape[:2], SUBJECT if photo.read_mask else UNMASKED, np.uint8)
     if view.mask is not None:
-        kinds[~view.mask] = EMPTY
+        # A photo that is masked whole, as a blurred one is, says nothing of empty space.
+        kinds[~view.mask] = EMPTY if view.mask.any() else UNUSABLE
     if not camera.intrinsics.is_pinhole:
         within_lens = undistort(replace(photo, read_mask=None), camera, max_pixels).mask
         kinds[~np.asarray(within_lens)] = UNUSABLE
