@@ -1,4 +1,5 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -26,3 +27,17 @@ def data():
     if not folder.is_dir():
         pytest.skip("../shared/data is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def own_cache_and_one_thread(tmp_path_factory):
+    """Gives a context for the tests that train on meshes."""
+    from meshwright.neural.devices import on_threads
+
+    @contextmanager
+    def context():
+        with pytest.MonkeyPatch.context() as patch, on_threads(1):
+            patch.setenv("MESHWRIGHT_CACHE", str(tmp_path_factory.mktemp("cache")))
+            yield
+
+    return context

@@ -2,7 +2,6 @@ import pytest
 
 pytest.importorskip("torch")
 
-import torch
 
 from meshwright.clouds import prepare_cloud
 from meshwright.geometry import PointCloud
@@ -11,13 +10,9 @@ from meshwright.scenes.solids import ball, block
 
 
 @pytest.fixture(scope="package", autouse=True)
-def _own_cache_and_one_thread(tmp_path_factory):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MESHWRIGHT_CACHE", str(tmp_path_factory.mktemp("cache")))
+def _isolated(own_cache_and_one_thread):
+    with own_cache_and_one_thread():
         yield
-    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="package")

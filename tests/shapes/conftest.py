@@ -31,13 +31,9 @@ SMALL = {"width": 32, "batch": 4, "points": 128, "rate": 5e-3}
 
 
 @pytest.fixture(scope="package", autouse=True)
-def _own_cache_and_one_thread(tmp_path_factory):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MESHWRIGHT_CACHE", str(tmp_path_factory.mktemp("cache")))
+def _isolated(own_cache_and_one_thread):
+    with own_cache_and_one_thread():
         yield
-    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="package")

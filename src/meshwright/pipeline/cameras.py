@@ -10,7 +10,6 @@ from meshwright.errors import InputError
 from meshwright.formats.layouts import Capture
 from meshwright.geometry import Photo, SparseModel
 from meshwright.pipeline.job import Job
-from meshwright.pipeline.keyframes import with_keyframes
 from meshwright.pipeline.settings import CameraSource, Settings
 from meshwright.sfm import Placement, find_silhouettes, place_photos, refine_cameras, triangulate
 
@@ -31,7 +30,6 @@ def find_cameras(capture: Capture, settings: Settings, job: Job) -> tuple[Captur
 
     The capture comes back with what was learned of it: masks, notes and photos left out.
     """
-    capture = with_keyframes(capture, job)
     if settings.masks and (bare := [p.name for p in capture.photos if not p.read_mask]):
         note = f"{len(bare)} photos have no mask and are used whole; the first is {bare[0]}."
         capture = replace(capture, notes=[*capture.notes, note])

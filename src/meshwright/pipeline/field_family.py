@@ -11,7 +11,7 @@ from meshwright.formats.colmap import write_colmap
 from meshwright.formats.layouts import open_capture
 from meshwright.formats.photos import open_photo, same_shape
 from meshwright.geometry import Camera, Photo, SparseModel
-from meshwright.neural.checkpoint import Checkpoint, History, read_checkpoint
+from meshwright.neural.checkpoint import Checkpoint, History
 from meshwright.neural.fields import Field, fit_field
 from meshwright.neural.fields.field import field_in
 from meshwright.neural.fields.inerf import find_pose, rough_pose
@@ -29,8 +29,6 @@ GUESSES = 60
 def train(method: str, data: Path, run: Run, options: Options) -> History:
     """Run the main job on the photos as far as their depth maps, and fit the field to them."""
     recipe_of(method, options)
-    if run.checkpoint and run.checkpoint.exists():
-        read_checkpoint(run.checkpoint, method=method)
     fitted: list[Field] = []
 
     def stereo(photos: Sequence[Photo], model: SparseModel, **settings: Any) -> tuple[()]:

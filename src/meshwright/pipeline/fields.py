@@ -13,8 +13,9 @@ from meshwright.formats.atomic import atomic_path
 from meshwright.geometry import Camera, DepthMap, Mesh, Photo, SparseModel
 from meshwright.neural.checkpoint import read_checkpoint
 from meshwright.neural.devices import on_threads, torch_device
-from meshwright.neural.fields import Field, open_field
+from meshwright.neural.fields import Field
 from meshwright.neural.fields.depths import depth_cameras, depth_map
+from meshwright.neural.fields.field import field_in
 from meshwright.neural.fields.fitting import data_of
 from meshwright.neural.fields.inerf import find_pose
 from meshwright.neural.fields.meshing import zero_level
@@ -48,8 +49,8 @@ def fitted_field(
     if given and given.card.data != data_of(photos, model):
         raise InputError(f"{given.path} was fitted to other photos or cameras than these")
     with job.stages.step("field") as workers:
-        if given and given.path and not settings.minutes:
-            found = open_field(given.path, settings.device)
+        if given and not settings.minutes:
+            found = field_in(given, settings.device)
         else:
             start = given and (given.card, given.history.steps)
             key = key_of(chosen, photos, model, depths, settings.box, settings.seed, start)

@@ -55,10 +55,15 @@ def train(
         options: the recipe's own, by name.
     """
     family = _family(method)
+
+    from meshwright.neural.checkpoint import read_checkpoint
+
     if not Path(data).exists():
         raise InputError(f"{data}: no such file or folder")
     budget = {"minutes": minutes, "steps": steps, "seed": seed, "device": device}
     run = checked_run(threads, progress, Path(out), **budget)
+    if Path(out).exists():
+        read_checkpoint(Path(out), method=method)  # A wrong file is refused before any work.
     return family.train(method, Path(data), run, options or {})
 
 

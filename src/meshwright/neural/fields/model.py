@@ -24,9 +24,8 @@ class Traced:
     opacities: Tensor
     """(R,) of what is in the box."""
     samples: Samples
-    values: Tensor
     weights: Tensor
-    """(N,) each, at the samples."""
+    """(N,) at the samples."""
     hits: Tensor
     """(H,) the rays that the probe saw stopped."""
     distances: Tensor
@@ -70,14 +69,14 @@ class Model(nn.Module):
 
     def value(self, points: Tensor) -> Tensor:
         """(N,) at points of the cube."""
-        return self.geometry.value(contract(points)[0] if self.contracted else points)
+        return self.geometry.value(self._warped(points))
 
     def gradient(self, points: Tensor) -> Tensor:
-        return self.geometry.gradient(contract(points)[0] if self.contracted else points)
+        return self.geometry.gradient(self._warped(points))
 
     def paint(self, points: Tensor, directions: Tensor) -> Tensor:
         """(N, 3) colours of single points, seen along `directions` and taken to face them."""
-        points = contract(points)[0] if self.contracted else points
+        points = self._warped(points)
         view = Colour.view(directions, -directions if self.renderer.signed else None)
         return self.colour(points, self.geometry(points), view)
 
@@ -121,12 +120,13 @@ class Model(nn.Module):
         opacities = samples.total(weights)
         if self.background:
             colours = colours + (1 - opacities[:, None]) * self._beyond(rays, opacities, colours)
-        return Traced(
-            colours, opacities, samples, features[:, 0], weights, hits, distances, gradients
-        )
+        return Traced(colours, opacities, samples, weights, hits, distances, gradients)
 
     def over_white(self, traced: Traced) -> Tensor:
         return traced.colours if self.background else traced.colours + 1 - traced.opacities[:, None]
+
+    def _warped(self, points: Tensor) -> Tensor:
+        return contract(points)[0] if self.contracted else points
 
     def _beyond(self, rays: Rays, opacities: Tensor, colours: Tensor) -> Tensor:
         """The background where it shows. Elsewhere it is taken to look like what hides it."""

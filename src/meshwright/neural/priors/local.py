@@ -1,6 +1,7 @@
 """What the trained recipes with local features share."""
 
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from meshwright.compute import Workers
 from meshwright.geometry import Mesh
 from meshwright.neural.data import REACH
 from meshwright.neural.extraction import extract_field, on_tensors
+from meshwright.neural.shapes.batch import Batch, Given
 from meshwright.neural.shapes.implicit import ImplicitOptions
 from meshwright.neural.shapes.meshing import CUBE, mesh_of_field
 from meshwright.neural.shapes.recipe import Recipe
@@ -70,3 +72,24 @@ def occupancy_loss(logits: Tensor, distances: Tensor) -> dict[str, Tensor]:
 
 def _numbers(cells: Tensor, side: int) -> Tensor:
     return (cells[..., 0] * side + cells[..., 1]) * side + cells[..., 2]
+
+
+class GridRecipe(LocalRecipe):
+    """Occupancy from features that are read out of grids."""
+
+    queries: ClassVar[int]
+    """For each shape of a batch."""
+
+    def grids(self, cloud: Tensor) -> Any:
+        raise NotImplementedError
+
+    def logits(self, grids: Any, points: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        points, distances = batch.queries(self.queries)
+        return occupancy_loss(self.logits(self.grids(batch.given.cloud), points), distances)
+
+    def reconstruct(self, given: Given) -> Mesh:
+        grids = self.grids(given.cloud)
+        return self.mesh_near(given.cloud[0], lambda points: -self.logits(grids, points[None]))

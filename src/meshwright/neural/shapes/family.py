@@ -12,7 +12,7 @@ import torch
 from meshwright.errors import InputError
 from meshwright.formats.files import SHAPE_SUFFIXES, known_suffix
 from meshwright.geometry import Mesh
-from meshwright.neural.checkpoint import Checkpoint, History, read_checkpoint
+from meshwright.neural.checkpoint import Checkpoint, History
 from meshwright.neural.data import Placement, open_corpus
 from meshwright.neural.devices import torch_device
 from meshwright.neural.options import with_options
@@ -40,8 +40,6 @@ class Request:
 def train(method: str, data: Path, run: Run, options: Mapping[str, Any]) -> History:
     kind = recipe_named(method)
     chosen = kind.choose(options)
-    if run.checkpoint and run.checkpoint.exists():
-        read_checkpoint(run.checkpoint, method=method)  # A wrong file is refused before any work.
     return fit(kind, chosen, open_corpus(data, run.workers, chosen.up), run)[1]
 
 
@@ -82,7 +80,7 @@ def _reconstructed(
     if not predictor.options.from_images:
         for (path,) in groups:
             shape = inputs.read_shape(path)
-            with _about(path):
+            with naming(path):
                 yield predictor.from_shape(shape)
         return
     paths = [path for group in groups for path in group]
@@ -107,7 +105,7 @@ def _between(
     else:
         shapes, codes = [inputs.read_shape(path) for path in paths], []
         for path, shape in zip(paths, shapes, strict=True):
-            with _about(path):
+            with naming(path):
                 given, place = predictor.given_shape(shape)
             codes.append(predictor.codes(given)[0])
             places.append(np.array([*shape.frame.to_world(place.centre), place.size]))
@@ -141,7 +139,8 @@ def output_files(out: Path, names: Sequence[str], paths: Sequence[Path]) -> list
 
 
 @contextmanager
-def _about(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Say which file an error is about."""
     try:
         yield
     except InputError as error:

@@ -12,7 +12,7 @@ from meshwright.neural.options import with_options
 from meshwright.neural.priors.learned.course import Course
 from meshwright.neural.priors.learned.surface import learned_surface
 from meshwright.neural.priors.learned.training import train_network
-from meshwright.neural.shapes.family import output_files
+from meshwright.neural.shapes.family import naming, output_files
 from meshwright.neural.shapes.inputs import read_shape
 from meshwright.neural.trainer import Run
 
@@ -36,11 +36,9 @@ def predict(
     files = output_files(out, [path.stem for path in paths], paths)
     for path, file in zip(paths, files, strict=True):
         cloud, how = as_cloud(read_shape(path), _SAMPLES, run.seed), run.device
-        try:
+        with naming(path):
             mesh = learned_surface(
                 cloud, checkpoint=checkpoint.path, device=how, workers=run.workers
             )
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         mesh.save(file)
     return files

@@ -3,10 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from meshwright.geometry import Mesh
 from meshwright.neural.layers import Mlp
-from meshwright.neural.priors.local import LocalRecipe, cell_of, occupancy_loss, sample_features
-from meshwright.neural.shapes.batch import Batch, Given
+from meshwright.neural.priors.local import GridRecipe, cell_of, sample_features
 from meshwright.neural.shapes.implicit import ImplicitOptions
 
 SIDE = 32
@@ -26,8 +24,9 @@ class UNet(nn.Module):
         return grids + self.last(grids).relu()
 
 
-class ConvONet(LocalRecipe):
+class ConvONet(GridRecipe):
     name = "convonet"
+    queries = 4096
 
     def __init__(self, options: ImplicitOptions, shapes: int) -> None:
         super().__init__(options, shapes)
@@ -55,11 +54,3 @@ class ConvONet(LocalRecipe):
 
     def logits(self, grids: Tensor, points: Tensor) -> Tensor:
         return self.decoder(sample_features(grids, points))[..., 0]
-
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        points, distances = batch.queries(4096)
-        return occupancy_loss(self.logits(self.grids(batch.given.cloud), points), distances)
-
-    def reconstruct(self, given: Given) -> Mesh:
-        grids = self.grids(given.cloud)
-        return self.mesh_near(given.cloud[0], lambda points: -self.logits(grids, points[None]))

@@ -6,11 +6,9 @@ The decoder never sees a coordinate.
 import torch
 from torch import Tensor, nn
 
-from meshwright.geometry import Mesh
 from meshwright.neural.data import REACH
 from meshwright.neural.layers import Mlp
-from meshwright.neural.priors.local import LocalRecipe, occupancy_loss, sample_features
-from meshwright.neural.shapes.batch import Batch, Given
+from meshwright.neural.priors.local import GridRecipe, sample_features
 from meshwright.neural.shapes.implicit import ImplicitOptions
 from meshwright.neural.shapes.neighbours import nearness_grids
 from meshwright.neural.shapes.voxels import channels_last
@@ -20,8 +18,9 @@ PROBES = 0.02 * torch.cat([torch.zeros(1, 3), torch.eye(3), -torch.eye(3)])
 """The query, and a step each way along each axis."""
 
 
-class IfNet(LocalRecipe):
+class IfNet(GridRecipe):
     name = "if-net"
+    queries = 768
 
     def __init__(self, options: ImplicitOptions, shapes: int) -> None:
         super().__init__(options, shapes)
@@ -42,14 +41,6 @@ class IfNet(LocalRecipe):
         probes = (points[:, :, None] + PROBES.to(points)).flatten(1, 2)
         features = torch.cat([sample_features(grid, probes) for grid in grids], -1)
         return self.decoder(features.view(*points.shape[:2], -1))[..., 0]
-
-    def losses(self, batch: Batch) -> dict[str, Tensor]:
-        points, distances = batch.queries(768)
-        return occupancy_loss(self.logits(self.grids(batch.given.cloud), points), distances)
-
-    def reconstruct(self, given: Given) -> Mesh:
-        grids = self.grids(given.cloud)
-        return self.mesh_near(given.cloud[0], lambda points: -self.logits(grids, points[None]))
 
 
 def _halving(before: int, after: int) -> nn.Module:
